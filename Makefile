@@ -1,0 +1,103 @@
+# Every target sets up what it needs under build/. `make help` lists them.
+
+PYTHON ?= python3
+
+VENV := build/venv
+TOOLS := build/tools
+LINT := build/lint
+NATIVE_WHEEL_DIR := build/native/dist
+# Directories are listed too, so that deleting a file also causes a rebuild.
+SOURCES := meson.build pyproject.toml $(wildcard meson.options) \
+	$(shell find csrc src -name __pycache__ -prune -o -print)
+PYTEST := -m pytest -q -p no:cacheprovider
+
+export HYPOTHESIS_STORAGE_DIRECTORY := $(CURDIR)/build/hypothesis
+export MYPY_CACHE_DIR := build/mypy
+export RUFF_CACHE_DIR := build/ruff
+
+.DELETE_ON_ERROR:
+.PHONY: help test demo faces lint clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+test: $(VENV)/.installed ## Run the tests on this machine
+	$(VENV)/bin/python $(PYTEST) tests
+
+demo: $(VENV)/.installed ## Find every coin in a photo; saves build/coins.png
+	$(VENV)/bin/python examples/coins.py build/coins.png
+
+faces: build/faces/.installed build/blazeface.tflite ## Find faces in PHOTO=file, or in a sample; saves build/faces.png
+	build/faces/bin/python examples/faces.py --model build/blazeface.tflite \
+		--output build/faces.png $(if $(PHOTO),"$(PHOTO)")
+
+lint: $(LINT)/.ready build/linters/.ready ## Check style, types, scripts and the release configuration
+	$(LINT)/bin/ruff check .
+	$(LINT)/bin/ruff format --check .
+	$(LINT)/bin/mypy --strict src examples benchmarks $(wildcard wheels/*.py)
+	$(LINT)/bin/cython-lint --max-line-length 100 $(filter %.pyx %.pxd %.pxi,$(SOURCES))
+	find csrc benchmarks -name '*.[ch]' -o -name '*.cpp' | xargs $(LINT)/bin/clang-format --dry-run -Werror
+	build/linters/bin/shellcheck .ci/run $(wildcard */*.sh)
+	build/linters/bin/actionlint -shellcheck build/linters/bin/shellcheck .github/workflows/*.yml
+	$(LINT)/bin/cibuildwheel --platform linux --archs aarch64,x86_64 --print-build-identifiers
+
+clean: ## Delete everything that these targets made
+	rm -rf build wheels/dist
+
+# Recipe for DIR/.ready: a virtual environment with the requirements of the first prerequisite.
+define make_venv
+$(PYTHON) -m venv --clear $(@D)
+$(@D)/bin/python -m pip install -q $(PIP_FLAGS) -r $<
+@touch $@
+endef
+
+# $(call make_conda,PREFIX,SPECS): an environment of conda-forge packages.
+define make_conda
+@command -v micromamba >/dev/null || { \
+	echo "$(1) comes from conda-forge: install micromamba and put it on PATH." >&2; exit 1; }
+rm -rf $(1)
+micromamba create -qy -p "$(CURDIR)/$(1)" --override-channels -c conda-forge $(2)
+endef
+
+# $(call build_wheel,VENV,DIR,MESON_OPTIONS): leaves one wheel in DIR/dist, building in DIR/meson.
+define build_wheel
+@rm -rf $(2)/dist && mkdir -p $(2)
+PATH="$(CURDIR)/$(1)/bin:$$PATH" pyproject-build --wheel --no-isolation -o $(2)/dist \
+	-Cbuild-dir=$(2)/meson $(addprefix -Csetup-args=,$(3)) >$(2)/log 2>&1 || { cat $(2)/log; exit 1; }
+endef
+
+$(VENV)/.ready: requirements/dev.txt requirements/test.txt
+	$(make_venv)
+
+$(TOOLS)/.ready: requirements/tools.txt requirements/dev.txt requirements/test.txt
+	$(make_venv)
+
+$(LINT)/.ready: requirements/lint.txt
+	$(make_venv)
+
+build/faces/.ready: PIP_FLAGS := --no-deps
+build/faces/.ready: requirements/faces.txt
+	$(make_venv)
+
+build/linters/.ready:
+	$(call make_conda,$(@D),actionlint=1.7 shellcheck=0.11)
+	@touch $@
+
+$(NATIVE_WHEEL_DIR)/.built: $(SOURCES) $(VENV)/.ready
+	$(call build_wheel,$(VENV),build/native)
+	@touch $@
+
+$(VENV)/.installed build/faces/.installed: %/.installed: %/.ready $(NATIVE_WHEEL_DIR)/.built
+	$*/bin/python -m pip install -q --force-reinstall --no-deps $(NATIVE_WHEEL_DIR)/*.whl
+	@touch $@
+
+# Later MediaPipe wheels hold no model. This one is only unpacked, so its tags need not fit the host.
+build/blazeface.tflite: | build/faces/.ready
+	build/faces/bin/python -m pip download -q --no-deps -d build/mediapipe \
+		--python-version 3.11 --platform manylinux_2_28_x86_64 mediapipe==0.10.21
+	$(PYTHON) -m zipfile -e build/mediapipe/*.whl build/mediapipe
+	cp build/mediapipe/mediapipe/modules/face_detection/face_detection_short_range.tflite $@
+	rm -r build/mediapipe
+
+include wheels/arm.mk wheels/sanitize.mk wheels/install.mk
+-include benchmarks/bench.mk
