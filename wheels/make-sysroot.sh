@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: [SUITE=trixie] [MIRROR=url] make-sysroot.sh DIR PACKAGE...
+# Usage: [ARCH=arm64] [SUITE=trixie] [MIRROR=url] make-sysroot.sh DIR PACKAGE...
 # Unpack Debian's arm64 packages and their dependencies into DIR, for `qemu-aarch64 -L DIR`.
 # Needs no root and leaves the machine's apt state alone. The result cannot be moved.
 set -euo pipefail
@@ -7,6 +7,7 @@ shopt -s nullglob
 
 root=$(realpath -m "${1:?usage: make-sysroot.sh DIR PACKAGE...}")
 shift
+arch=${ARCH:-arm64}
 suite=${SUITE:-$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)}
 # shellcheck disable=SC2016  # $(REPO_URI) is apt's syntax
 mirror=${MIRROR:-$(apt-get indextargets --no-release-info --format '$(REPO_URI)' |
@@ -23,8 +24,8 @@ cat >"$state/apt.conf" <<END
 #clear APT::Architectures;
 #clear APT::Update::Post-Invoke;
 #clear APT::Update::Post-Invoke-Success;
-APT::Architecture "arm64";
-APT::Architectures { "arm64"; };
+APT::Architecture "$arch";
+APT::Architectures { "$arch"; };
 APT::Sandbox::User "root";
 Acquire::Languages "none";
 Acquire::Retries "3";
