@@ -1,0 +1,77 @@
+/* The vector layer in AVX2, FMA and F16C. kernels/group.h says what each operation must do. */
+#include <immintrin.h>
+
+#include "elements.h"
+
+enum { VEC_FLOATS = 8 };
+typedef __m256 vec;
+typedef struct {
+    vec val[2];
+} group;
+
+#define INTS(v) _mm256_castps_si256(v)
+#define FLOATS(v) _mm256_castsi256_ps(v)
+
+INLINE __m128i load_128(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
+INLINE void store_128(void *p, __m128i v) { _mm_storeu_si128((__m128i *)p, v); }
+
+INLINE vec vec_load(const char *p) { return _mm256_loadu_ps((const float *)p); }
+INLINE void vec_store(char *p, vec v) { _mm256_storeu_ps((float *)p, v); }
+INLINE vec vec_splat(float v) { return _mm256_set1_ps(v); }
+INLINE vec vec_splat_int(int32_t v) { return FLOATS(_mm256_set1_epi32(v)); }
+INLINE vec vec_of(const float *v) {
+    return _mm256_setr_ps(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]);
+}
+INLINE float half_to_float(const char *p) { return _cvtsh_ss(READ_AS(uint16_t, p)); }
+
+INLINE group group_load(const char *p) { return (group){{vec_load(p), vec_load(p + 32)}}; }
+INLINE void group_store(char *p, group g) {
+    vec_store(p, g.val[0]);
+    vec_store(p + 32, g.val[1]);
+}
+INLINE void group_stream(char *p, group g) {
+    _mm256_stream_ps((float *)p, g.val[0]);
+    _mm256_stream_ps((float *)(p + 32), g.val[1]);
+}
+INLINE void end_streaming(void) { _mm_sfence(); }
+
+INLINE vec vec_add(vec a, vec b) { return _mm256_add_ps(a, b); }
+INLINE vec vec_sub(vec a, vec b) { return _mm256_sub_ps(a, b); }
+INLINE vec vec_mul(vec a, vec b) { return _mm256_mul_ps(a, b); }
+INLINE vec vec_mul_add(vec sum, vec a, vec b) { return _mm256_fmadd_ps(a, b, sum); }
+/* These two instructions return their second operand when either is NaN. */
+INLINE vec vec_min(vec a, vec b) { return _mm256_min_ps(b, a); }
+INLINE vec vec_max(vec a, vec b) { return _mm256_max_ps(b, a); }
+INLINE vec vec_max_i16(vec a, vec b) { return FLOATS(_mm256_max_epi16(INTS(a), INTS(b))); }
+INLINE vec vec_max_u8(vec a, vec b) { return FLOATS(_mm256_max_epu8(INTS(a), INTS(b))); }
+INLINE vec vec_max_i8(vec a, vec b) { return FLOATS(_mm256_max_epi8(INTS(a), INTS(b))); }
+
+INLINE vec vec_above(vec a, vec b) { return _mm256_cmp_ps(a, b, _CMP_GT_OQ); }
+INLINE vec vec_at_least(vec a, vec b) { return _mm256_cmp_ps(a, b, _CMP_GE_OQ); }
+INLINE vec vec_or(vec a, vec b) { return _mm256_or_ps(a, b); }
+INLINE vec vec_select(vec mask, vec yes, vec no) { return _mm256_blendv_ps(no, yes, mask); }
+INLINE unsigned vec_bits(vec mask) { return (unsigned)_mm256_movemask_ps(mask); }
+
+INLINE vec vec_flip_halves(vec v) {
+    return FLOATS(_mm256_xor_si256(INTS(v), _mm256_srli_epi16(_mm256_srai_epi16(INTS(v), 15), 1)));
+}
+
+INLINE vec vec_drop_nan_halves(vec v) {
+    __m256i size = _mm256_and_si256(INTS(v), _mm256_set1_epi16(0x7fff));
+    __m256i nan = _mm256_cmpgt_epi16(size, _mm256_set1_epi16(0x7c00));
+    return FLOATS(_mm256_blendv_epi8(INTS(v), _mm256_set1_epi16((int16_t)0xfc00), nan));
+}
+
+INLINE vec vec_widen(rp_type type, const char *p) {
+    if (type == RP_F32)
+        return vec_load(p);
+    if (type == RP_F16)
+        return _mm256_cvtph_ps(load_128(p));
+    __m128i bytes = _mm_cvtsi64_si128(READ_AS(int64_t, p));
+    return _mm256_cvtepi32_ps(type == RP_U8 ? _mm256_cvtepu8_epi32(bytes)
+                                            : _mm256_cvtepi8_epi32(bytes));
+}
+
+INLINE void vec_store_halves(char *p, vec v) {
+    store_128(p, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}

@@ -1,0 +1,42 @@
+/* Small helpers that every C file uses. */
+#ifndef RP_BASE_H
+#define RP_BASE_H
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "roipool.h"
+
+/* Loop nests are written once and take their variant as constant arguments of an INLINE function;
+ * a NOINLINE function fixes the constants and is where one copy of the code lives. */
+#define INLINE static inline __attribute__((always_inline))
+#define NOINLINE static __attribute__((noinline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+/* A cache line: the unit of every tile, and of the arithmetic on it. */
+enum { LINE = 64, LINE_FLOATS = 16 };
+
+INLINE ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+INLINE ptrdiff_t most(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
+INLINE ptrdiff_t clamp(ptrdiff_t v, ptrdiff_t low, ptrdiff_t high) {
+    return least(most(v, low), high);
+}
+INLINE ptrdiff_t ceil_div(ptrdiff_t a, ptrdiff_t b) { return (a + b - 1) / b; }
+
+/* Hands out line-aligned parts of the scratch. With a null base it only measures, so one function
+ * both sizes a layout and lays it out. */
+typedef struct {
+    char *base;
+    size_t used;
+} arena;
+
+INLINE arena arena_over(void *scratch) { return (arena){scratch, -(uintptr_t)scratch % LINE}; }
+INLINE size_t arena_size(arena a) { return a.used + LINE - 1; }
+INLINE void *arena_take(arena *a, ptrdiff_t count, size_t size) {
+    void *part = a->base ? a->base + a->used : NULL;
+    a->used += ((size_t)count * size + LINE - 1) / LINE * LINE;
+    return part;
+}
+
+#endif

@@ -1,0 +1,186 @@
+/* The float32 expressions here follow the reference implementations operation by operation.
+ * Reordering or fusing one moves the edges of bins. */
+#include "bins.h"
+
+/* One axis of a box, to be cut into `bins` on a map of `size` cells. */
+typedef struct {
+    float from, to, gain;
+    int32_t size, bins;
+} side;
+
+/* Starts an axis over with no bins. */
+static rp_axis no_bins(rp_tap *taps) { return (rp_axis){.taps = taps, .low = INT32_MAX}; }
+
+/* Widens an axis to take in a bin that has `length` taps within the cells [low, high). */
+static void include_bin(rp_axis *axis, int32_t bin, int32_t length, int32_t low, int32_t high) {
+    if (axis->length == 0)
+        axis->start = bin;
+    axis->stop = bin + 1;
+    axis->length = (int32_t)most(axis->length, length);
+    axis->low = (int32_t)least(axis->low, low);
+    axis->high = (int32_t)most(axis->high, high);
+}
+
+static int32_t round_up(float positive) {
+    int32_t whole = (int32_t)positive;
+    return whole + ((float)whole < positive);
+}
+
+/* Bins that are runs of whole cells. Each bin's run is drafted as its first cell and its end. */
+static void draft_runs(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
+    int32_t origin = (int32_t)roundf(s.from * op->scale);
+    int32_t span = (int32_t)roundf(s.to * op->scale) - origin + (op->rule == RP_CAFFE);
+    if (op->rule == RP_ACL) /* the bound only matters if the difference overflows */
+        span = (int32_t)roundf(fminf(fmaxf((s.to - s.from) * op->scale, 0), 0x1p26f));
+    float length = (float)most(span, 1), bins = (float)s.bins, step = length / bins;
+    /* Position-sensitive pooling never reads the last row or column. */
+    int32_t limit = s.size - (op->rule == RP_AVERAGE);
+    for (int32_t bin = 0; bin < s.bins; bin++) {
+        float here = (float)bin, next = (float)(bin + 1);
+        int32_t low = (int32_t)(op->rule == RP_ACL ? here / bins * length : here * step);
+        int32_t high = op->rule == RP_ACL ? (int32_t)(next / bins * length) : round_up(next * step);
+        draft.taps[bin].cell = low = (int32_t)clamp(origin + low, 0, limit);
+        draft.ends[bin] = high = (int32_t)clamp(origin + high, 0, limit);
+        if (low < high)
+            include_bin(axis, bin, high - low, low, high);
+    }
+}
+
+/* Returns whether an empty bin lies between others, as it can by ACL's rule. */
+static bool pad_runs(const rp_operator *op, rp_draft draft, const rp_axis *axis) {
+    bool gaps = false;
+    rp_tap *tap = axis->taps;
+    int32_t length = axis->length, base = axis->low;
+    for (int32_t bin = axis->start; bin < axis->stop; bin++, tap += length) {
+        int32_t low = draft.taps[bin].cell, high = draft.ends[bin];
+        if (low == high) {
+            gaps = true;
+            memset(tap, 0, (size_t)length * sizeof *tap);
+            continue;
+        }
+        for (int32_t t = 0; t < length; t++) {
+            int32_t cell = (int32_t)least(low + t, high - 1);
+            tap[t] = (rp_tap){.cell = cell - base, .place = cell + 1};
+        }
+        if (op->rule == RP_AVERAGE)
+            for (int32_t t = 0; t < length; t++)
+                tap[t].weight = low + t < high ? 1 / (float)(high - low) : 0;
+    }
+    return gaps;
+}
+
+/* The evenly spaced samples of one bin, numbered so that they rise even in a mirrored box. */
+typedef struct {
+    float origin, step;
+    int32_t count;
+} samples;
+
+static float sample_at(samples s, int32_t index) {
+    int32_t j = s.step < 0 ? s.count - 1 - index : index;
+    return s.origin + (((float)j + 0.5f) * s.step) / (float)s.count;
+}
+
+/* A bin can have millions of samples before the map begins. */
+static int32_t first_sample_on_map(samples s) {
+    int32_t low = 0, high = s.origin >= 0 && s.step >= 0 ? 0 : s.count;
+    while (low < high) {
+        int32_t middle = low + (high - low) / 2;
+        if (sample_at(s, middle) < -1)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Writes one tap for each cell that the samples touch, and returns how many. */
+static int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps) {
+    int32_t count = 0, cell = -1;
+    double near = 0, far = 0; /* the weights so far of `cell` and of the next one */
+    for (int32_t index = first_sample_on_map(s);; index++) {
+        float at = index < s.count ? sample_at(s, index) : INFINITY;
+        bool done = at > (float)size;
+        at = at > 0 ? at : 0;
+        int32_t low = done ? INT32_MAX : (int32_t)least((int32_t)at, size - 1);
+        for (; cell < low && near > 0; cell++, near = far, far = 0)
+            taps[count++] = (rp_tap){.cell = cell, .weight = (float)(near * share)};
+        if (done)
+            return count;
+        float fraction = low < size - 1 ? at - (float)low : 0;
+        cell = low;
+        near += 1 - fraction;
+        far += fraction;
+    }
+}
+
+/* Bins that average bilinear samples. Their taps are drafted end to end. */
+static bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
+    float shift = op->aligned ? 0.5f : 0;
+    float origin = s.from * op->scale - shift, length = (s.to * op->scale - shift) - origin;
+    float step = (op->aligned || length > 1 ? length : 1) / (float)s.bins;
+    int32_t count = op->sampling_ratio > 0 ? op->sampling_ratio : step > 0 ? round_up(step) : 0;
+    if (count == 0)
+        return true;
+    double share = (double)s.gain / count;
+    ptrdiff_t room = most_taps(s.size, s.bins) - s.size; /* no bin has more taps than cells */
+    for (int32_t bin = 0, used = 0; bin < s.bins; bin++) {
+        if (used > room)
+            return false;
+        rp_tap *taps = draft.taps + used;
+        samples grid = {origin + (float)bin * step, step, count};
+        int32_t merged = merge_samples(grid, s.size, share, taps);
+        draft.ends[bin] = used += merged;
+        if (merged)
+            include_bin(axis, bin, merged, taps[0].cell, taps[merged - 1].cell + 1);
+    }
+    return true;
+}
+
+/* Returns whether an empty bin lies between others. */
+static bool pad_samples(rp_draft draft, const rp_axis *axis) {
+    bool gaps = false;
+    rp_tap *tap = axis->taps;
+    int32_t length = axis->length, base = axis->low;
+    for (int32_t bin = axis->start, next = 0; bin < axis->stop; bin++) {
+        int32_t end = draft.ends[bin], cell = 0;
+        gaps |= next == end;
+        for (int32_t t = 0; t < length; t++) {
+            float weight = 0;
+            if (next < end) {
+                cell = draft.taps[next].cell - base;
+                weight = draft.taps[next++].weight;
+            }
+            *tap++ = (rp_tap){.cell = cell, .weight = weight};
+        }
+    }
+    return gaps;
+}
+
+static bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_axis *axis, bool *empties) {
+    if (op->rule != RP_ALIGN)
+        draft_runs(op, s, draft, axis);
+    else if (!draft_samples(op, s, draft, axis))
+        return false;
+    if (axis_taps(axis) > most_taps(s.size, s.bins))
+        return false;
+    *empties |= op->rule == RP_ALIGN ? pad_samples(draft, axis) : pad_runs(op, draft, axis);
+    *empties |= axis_bins(axis) < s.bins;
+    return true;
+}
+
+bool rp_plan_bins(const rp_job *job, const rp_roi *roi, rp_draft draft, rp_tap *taps, rp_box *box) {
+    side y = {roi->y1, roi->y2, job->op->gain, (int32_t)job->x.height, (int32_t)job->out.height};
+    side x = {roi->x1, roi->x2, 1, (int32_t)job->x.width, (int32_t)job->out.width};
+    box->has_empty_bins = false;
+    box->y = no_bins(taps);
+    if (!plan_axis(job->op, y, draft, &box->y, &box->has_empty_bins))
+        return false;
+    box->x = no_bins(taps + axis_taps(&box->y));
+    if (!plan_axis(job->op, x, draft, &box->x, &box->has_empty_bins))
+        return false;
+    if (roi->blank || box->y.length == 0 || box->x.length == 0) {
+        box->y = box->x = (rp_axis){.taps = taps};
+        box->has_empty_bins = true;
+    }
+    return true;
+}

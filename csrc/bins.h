@@ -1,0 +1,55 @@
+/* Box geometry: which cells each bin reads, and with what weight.
+ *
+ * Every operator is separable, so a box is two axes. On an axis all bins have the same number of
+ * taps, which gives the loops one trip count a box. Short bins repeat their last cell: a maximum
+ * does not mind, and a sum gives the repeat no weight. */
+#ifndef RP_BINS_H
+#define RP_BINS_H
+
+#include "rois.h"
+
+typedef struct {
+    int32_t cell; /* counted from the axis's `low`, until a region turns rows into its slots */
+    union {
+        float weight;  /* for a sum */
+        int32_t place; /* for a maximum: the cell's index in the map, plus 1; 0 in an empty bin */
+    };
+} rp_tap;
+
+typedef struct {
+    rp_tap *taps;        /* (stop - start, length) */
+    int32_t start, stop; /* the bins that have taps; those outside are empty */
+    int32_t length;      /* taps a bin */
+    int32_t low, high;   /* the cells that the taps lie in */
+} rp_axis;
+
+typedef struct {
+    rp_axis y, x;
+    ptrdiff_t row, image;
+    bool has_empty_bins;
+} rp_box;
+
+/* Room for the taps of one axis before they are padded. */
+typedef struct {
+    rp_tap *taps;
+    int32_t *ends; /* one a bin */
+} rp_draft;
+
+/* Bins overlap by at most two cells, and only those that meet the map have taps. */
+INLINE ptrdiff_t most_taps(ptrdiff_t size, ptrdiff_t bins) { return 4 * (size + 2) + 6 * bins; }
+
+INLINE ptrdiff_t axis_cells(const rp_axis *axis) { return axis->high - axis->low; }
+INLINE ptrdiff_t axis_bins(const rp_axis *axis) { return axis->stop - axis->start; }
+INLINE ptrdiff_t axis_taps(const rp_axis *axis) { return axis_bins(axis) * axis->length; }
+INLINE const rp_tap *bin_taps(const rp_axis *axis, ptrdiff_t bin) {
+    return axis->taps + (bin - axis->start) * axis->length;
+}
+INLINE bool bin_is_empty(const rp_axis *axis, ptrdiff_t bin) {
+    return bin < axis->start || bin >= axis->stop || bin_taps(axis, bin)->place == 0;
+}
+
+/* Fills in the axes of `box`, with the taps of y and then x at `taps`. If either axis misses the
+ * map, neither has bins. Returns false rather than exceed most_taps on an axis. */
+bool rp_plan_bins(const rp_job *job, const rp_roi *roi, rp_draft draft, rp_tap *taps, rp_box *box);
+
+#endif

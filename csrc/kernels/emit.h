@@ -1,0 +1,66 @@
+/* The state of a pooling run, and the last step of every route: from staged bins to the output. */
+#ifndef RP_EMIT_H
+#define RP_EMIT_H
+
+#include "convert.h"
+#include "move.h"
+#include "plan.h"
+
+typedef struct {
+    const rp_job *job;
+    rp_window window;
+    rp_workspace w;
+    rp_machine machine;
+    reduction on_tiles, on_floats;
+    bool streaming;
+} run;
+
+/* Rows [start, stop) of a box's bins. */
+typedef struct {
+    ptrdiff_t start, stop;
+} band;
+
+/* The rows of a band that have taps. They may be none, with start beyond stop. */
+INLINE band filled_rows(const rp_box *box, band rows) {
+    return (band){most(rows.start, box->y.start), least(rows.stop, box->y.stop)};
+}
+
+INLINE patch band_patch(const run *r, const rp_box *box, band rows, ptrdiff_t channel,
+                        ptrdiff_t channels) {
+    ptrdiff_t width = r->job->out.width;
+    return (patch){box->row, channel, channels, rows.start * width,
+                   (rows.stop - rows.start) * width};
+}
+
+/* Sets `bytes` bytes to `value` for each empty bin of a band. */
+INLINE void fill_empty_bins(const run *r, const rp_box *box, band rows, strided bins,
+                            ptrdiff_t column_pitch, ptrdiff_t bytes, int value) {
+    if (!box->has_empty_bins)
+        return;
+    for (ptrdiff_t i = rows.start; i < rows.stop; i++) {
+        bool whole_row = bin_is_empty(&box->y, i);
+        for (ptrdiff_t j = 0; j < r->job->out.width; j++)
+            if (whole_row || bin_is_empty(&box->x, j))
+                memset(element_at(bins, i - rows.start, j, column_pitch), value, (size_t)bytes);
+    }
+}
+
+/* Converts the first `lines` staged lines to the output's type; returns the bytes of each. */
+INLINE ptrdiff_t convert_staged(const run *r, reduction lanes, ptrdiff_t lines) {
+    const rp_operator *op = r->job->op;
+    if (r->job->out.type == RP_F32)
+        return LINE;
+    /* A maximum goes back to the input's own integers, and from there through the table. */
+    int zero = lanes == SUM_F32 ? op->output_zero : op->input_zero;
+    return leave_lanes(r->job->out.type, lanes, zero, op->requantize ? op->table : NULL,
+                       r->w.staged, lines);
+}
+
+INLINE void emit(const run *r, const rp_tensor *t, patch p, strided lines) {
+    if (r->streaming)
+        stream_patch(t, p, lines, r->w.outgoing);
+    else
+        write_patch(t, p, lines);
+}
+
+#endif

@@ -1,0 +1,139 @@
+/* The hot loop: reducing lines along one axis of a box.
+ *
+ * Max pooling and RoIAlign both run it twice, down the rows and then across the columns. A bin's
+ * addresses and weights stay in registers while the loop walks the other axis. */
+#ifndef RP_FOLD_H
+#define RP_FOLD_H
+
+#include "bins.h"
+#include "convert.h"
+
+/* For each of `bins` and each of `steps`:
+ *     to[bin * to_bin + step * to_step] = reduce over t < length of
+ *     from[taps[bin * length + t].cell * from_cell + step * from_step] */
+typedef struct {
+    const rp_tap *taps;
+    ptrdiff_t length, bins, steps;
+    const char *from;
+    ptrdiff_t from_cell, from_step;
+    char *to;
+    ptrdiff_t to_bin, to_step;
+    bool resume; /* `to` holds the result of earlier taps; length is then 1 */
+    /* Only when `from` is the map itself: */
+    const char *map_end;
+    int zero;
+} fold;
+
+enum { MOST_FOLDED = 6, RESUMED_FOLDED = 4 };
+
+/* Where lines come from: scratch, where they are ready, or the map, as elements of `type`. */
+typedef struct {
+    bool map;
+    rp_type type;
+} origin;
+
+INLINE group fetch(origin o, const char *p, const char *map_end, vec zero) {
+    if (!o.map)
+        return group_load(p);
+    char last[LINE];
+    if (__builtin_expect(map_end - p < LINE_FLOATS * type_size(o.type), 0)) {
+        memset(last, 0, LINE);
+        p = memcpy(last, p, (size_t)(map_end - p));
+    }
+    return group_widen(o.type, p, zero);
+}
+
+INLINE group begin(reduction r, origin o, group g, vec weight) {
+    if (r == SUM_F32) {
+        EACH_VEC (i)
+            g.val[i] = vec_mul(g.val[i], weight);
+    }
+    return r == MAX_F32 && o.map ? floor_floats(g) : g;
+}
+
+INLINE group combine(reduction r, group total, group g, vec weight) {
+    EACH_VEC (i) {
+        vec a = total.val[i], b = g.val[i];
+        switch (r) {
+        case SUM_F32: total.val[i] = vec_mul_add(a, b, weight); break;
+        case MAX_F32: total.val[i] = vec_max(a, b); break;
+        case MAX_I16: total.val[i] = vec_max_i16(a, b); break;
+        case MAX_U8: total.val[i] = vec_max_u8(a, b); break;
+        case MAX_I8: total.val[i] = vec_max_i8(a, b); break;
+        }
+    }
+    return total;
+}
+
+/* Folds `count` taps of every bin, starting at tap `first`. */
+INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold *job,
+                      ptrdiff_t first) {
+    const fold f = *job;
+    const vec zero = vec_splat((float)f.zero);
+    const rp_tap *taps = f.taps + first;
+    for (ptrdiff_t bin = 0; bin < f.bins; bin++, taps += f.length) {
+        const char *from[MOST_FOLDED];
+        vec weights[MOST_FOLDED];
+        UNROLL for (int t = 0; t < count; t++) {
+            from[t] = f.from + taps[t].cell * f.from_cell;
+            weights[t] = vec_splat(taps[t].weight);
+        }
+        char *to = f.to + bin * f.to_bin;
+        ptrdiff_t steps = f.steps;
+        do {
+            group total = resume ? group_load(to)
+                                 : begin(r, o, fetch(o, from[0], f.map_end, zero), weights[0]);
+            UNROLL for (int t = !resume; t < count; t++) total =
+                combine(r, total, fetch(o, from[t], f.map_end, zero), weights[t]);
+            group_store(to, total);
+            UNROLL for (int t = 0; t < count; t++) from[t] += f.from_step;
+            to += f.to_step;
+        } while (--steps);
+    }
+}
+
+INLINE void fold_as(reduction r, origin o, const fold *f) {
+    if (!o.map && f->resume) {
+        fold_taps(r, o, 1, true, f, 0);
+        return;
+    }
+    ptrdiff_t done = f->length;
+    if (done > MOST_FOLDED)
+        done -= ceil_div(done - MOST_FOLDED, RESUMED_FOLDED) * RESUMED_FOLDED;
+    switch (done) {
+    case 1: fold_taps(r, o, 1, false, f, 0); break;
+    case 2: fold_taps(r, o, 2, false, f, 0); break;
+    case 3: fold_taps(r, o, 3, false, f, 0); break;
+    case 4: fold_taps(r, o, 4, false, f, 0); break;
+    case 5: fold_taps(r, o, 5, false, f, 0); break;
+    default: fold_taps(r, o, 6, false, f, 0); break;
+    }
+    for (; done < f->length; done += RESUMED_FOLDED)
+        fold_taps(r, o, RESUMED_FOLDED, true, f, done);
+}
+
+/* Folds lines of scratch. `steps` is at least 1. */
+NOINLINE void fold_lines(reduction r, const fold *f) {
+    const origin scratch = {.map = false};
+    switch (r) {
+    case SUM_F32: fold_as(SUM_F32, scratch, f); break;
+    case MAX_F32: fold_as(MAX_F32, scratch, f); break;
+    case MAX_I16: fold_as(MAX_I16, scratch, f); break;
+    case MAX_U8: fold_as(MAX_U8, scratch, f); break;
+    case MAX_I8: fold_as(MAX_I8, scratch, f); break;
+    }
+}
+
+INLINE void fold_map_as(rp_type type, reduction r, const fold *f) {
+    fold_as(r, (origin){.map = true, .type = type}, f);
+}
+
+/* Folds the map itself, 16 elements a step, into float lanes. */
+NOINLINE void fold_map(reduction r, rp_type type, const fold *f) {
+    if (r == SUM_F32)
+        WITH_CONSTANT_TYPE(type, fold_map_as, SUM_F32, f);
+    else
+        WITH_CONSTANT_TYPE(type, fold_map_as, MAX_F32, f);
+}
+
+#endif

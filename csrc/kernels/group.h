@@ -1,0 +1,66 @@
+/* Arithmetic on a group: one line of 64 bytes, held in as many vectors as that takes.
+ *
+ * A backend's vector.h provides the following. No pointer is aligned beyond its elements.
+ *
+ *   vec, VEC_FLOATS, group          a register, its float lanes, and a line of them in `val`
+ *   vec_load, vec_store, group_load, group_store
+ *   group_stream, end_streaming     a store to an aligned line that need not stay in the cache
+ *   vec_splat, vec_splat_int, vec_of
+ *   vec_add, _sub, _mul, _mul_add   float32; the last may or may not be fused
+ *   vec_min, vec_max                float32; they give the first operand where the second is NaN
+ *   vec_max_i16, _u8, _i8
+ *   vec_above, vec_at_least         comparisons, false for NaN. Their masks are for vec_or,
+ *                                   vec_select, and vec_bits, which sets bit i for lane i
+ *   vec_flip_halves                 float16 to an int16 of the same order, and back
+ *   vec_drop_nan_halves             float16 NaN to -inf
+ *   vec_widen, half_to_float        VEC_FLOATS elements, or one, to float32
+ *   vec_store_halves                float32 to float16
+ *
+ * Its blocks.h provides:
+ *
+ *   block_side, transpose_block     the transpose of a square of 1-, 2- or 4-byte elements
+ *   group_store_bytes               rint(v) + zero, saturated to 8 bits
+ *   translate_lines                 each byte through a table of 256 */
+#ifndef RP_GROUP_H
+#define RP_GROUP_H
+
+#include "elements.h"
+
+enum { GROUP_VECS = LINE_FLOATS / VEC_FLOATS };
+
+#define EACH_VEC(i) UNROLL for (int i = 0; i < GROUP_VECS; i++)
+
+INLINE group group_of(vec v) {
+    group g;
+    EACH_VEC (i)
+        g.val[i] = v;
+    return g;
+}
+
+/* Reads 16 elements as floats, less the zero point if they are 8-bit. */
+INLINE group group_widen(rp_type type, const char *p, vec zero) {
+    if (type == RP_F32)
+        return group_load(p);
+    group g;
+    EACH_VEC (i) {
+        g.val[i] = vec_widen(type, p + i * VEC_FLOATS * type_size(type));
+        if (type != RP_F16)
+            g.val[i] = vec_sub(g.val[i], zero);
+    }
+    return g;
+}
+
+/* Bit i is set if lane i of the mask is. Made for masks that are mostly clear. */
+INLINE unsigned group_bits(group mask) {
+    vec any = mask.val[0];
+    EACH_VEC (i)
+        any = vec_or(any, mask.val[i]);
+    unsigned bits = 0;
+    if (vec_bits(any)) {
+        EACH_VEC (i)
+            bits |= vec_bits(mask.val[i]) << i * VEC_FLOATS;
+    }
+    return bits;
+}
+
+#endif

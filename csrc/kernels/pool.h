@@ -1,0 +1,79 @@
+/* The entry point of every pooling operator: plan a batch of boxes, then run each route. */
+#ifndef RP_POOL_H
+#define RP_POOL_H
+
+#include "points.h"
+#include "rows.h"
+#include "tiles.h"
+
+/* An output beyond this size will have left the cache before anything reads it. */
+enum { STREAMED_BYTES = 8 << 20 };
+
+static reduction reduction_on_tiles(const rp_job *job) {
+    if (!takes_maximum(job->op))
+        return SUM_F32;
+    /* A place takes 32 bits, so narrower values would gain nothing beside it. */
+    if (job->argmax.data || job->x.type == RP_F32)
+        return MAX_F32;
+    return job->x.type == RP_F16 ? MAX_I16 : job->x.type == RP_U8 ? MAX_U8 : MAX_I8;
+}
+
+/* Sets every byte of a window to `value`. */
+static void fill_window(const rp_tensor *t, rp_window window, int value) {
+    char line[LINE];
+    memset(line, value, LINE);
+    for (ptrdiff_t c = window.channel_start; c < window.channel_stop; c += LINE_FLOATS) {
+        patch p = {0, c, least(LINE_FLOATS, window.channel_stop - c), 0, t->height * t->width};
+        for (p.image = window.roi_start; p.image < window.roi_stop; p.image++)
+            write_patch(t, p, (strided){line, 0});
+    }
+}
+
+/* A blocked output can end in channels that the map lacks. Fills those, and returns the others. */
+static rp_window fill_padding(const rp_job *job, rp_window window) {
+    if (window.channel_stop > job->x.channels) {
+        rp_window padding = window;
+        padding.channel_start = window.channel_stop = most(window.channel_start, job->x.channels);
+        fill_window(&job->out, padding, 0);
+        if (job->argmax.data)
+            fill_window(&job->argmax, padding, -1);
+    }
+    return window;
+}
+
+static rp_status pool(const rp_job *job, rp_window window, int sharers, void *scratch) {
+    window = fill_padding(job, window);
+    arena memory = arena_over(scratch);
+    reduction lanes = reduction_on_tiles(job);
+    ptrdiff_t size = type_size(job->x.type);
+    run r = {.job = job,
+             .window = window,
+             .w = rp_lay_out_workspace(job, &memory),
+             .machine = {.channels = window.channel_stop - window.channel_start,
+                         .tile_channels = has_float_lanes(lanes) ? LINE_FLOATS : LINE / size,
+                         .vector_floats = VEC_FLOATS,
+                         .cached_lines = CACHED_LINES / sharers,
+                         .shortest_span = job->x.block == 1 ? block_side(size) : 1},
+             .on_tiles = lanes,
+             .on_floats = lanes == SUM_F32 ? SUM_F32 : MAX_F32,
+             .streaming = job->out.count * image_bytes(&job->out) > STREAMED_BYTES};
+
+    rp_status status = {.fault = RP_OK};
+    rp_batch batch = {.next_row = window.roi_start};
+    while (batch.next_row < window.roi_stop && r.machine.channels > 0) {
+        status = rp_plan_batch(job, &r.machine, &r.w, batch.next_row, window.roi_stop, &batch);
+        if (status.fault)
+            break;
+        const ptrdiff_t *starts = batch.starts;
+        pool_on_tiles(&r, starts[ROUTE_ROWS]);
+        if (starts[ROUTE_ROWS] < starts[ROUTE_POINTS])
+            pool_along_rows(&r, starts[ROUTE_ROWS], starts[ROUTE_POINTS]);
+        if (starts[ROUTE_POINTS] < starts[ROUTES])
+            pool_at_points(&r, starts[ROUTE_POINTS], starts[ROUTES]);
+    }
+    if (r.streaming)
+        end_streaming();
+    return status;
+}
+
+#endif

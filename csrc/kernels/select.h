@@ -1,0 +1,77 @@
+/* The scan for scores that reach a sieve's floor, along whichever axis is adjacent in memory. */
+#ifndef RP_SELECT_H
+#define RP_SELECT_H
+
+#include "candidates.h"
+#include "group.h"
+
+/* Scores from (anchor, class_index) on: down the anchors, or across the classes and on into the
+ * following anchors. */
+typedef struct {
+    ptrdiff_t anchor, class_index, count;
+    bool down;
+} stretch;
+
+NOINLINE void judge_at(rp_sieve *s, stretch line, ptrdiff_t index) {
+    uint32_t classes = (uint32_t)s->job->scores.columns;
+    uint32_t across = (uint32_t)(line.class_index + index);
+    if (line.down)
+        rp_judge_score(s, line.anchor + index, line.class_index);
+    else
+        rp_judge_score(s, line.anchor + across / classes, across % classes);
+}
+
+INLINE void scan_stretch(rp_type type, rp_sieve *s, stretch line) {
+    const rp_matrix *scores = &s->job->scores;
+    const char *first = matrix_at(scores, line.anchor, line.class_index);
+    ptrdiff_t stride = line.down ? scores->row_stride : scores->column_stride;
+    bool softmax = s->job->activation == RP_SOFTMAX, varies = softmax && line.down;
+    const float *floors = softmax ? s->m.floors + line.anchor : &s->floor;
+    if (stride != type_size(type) || line.count < LINE_FLOATS) {
+        for (ptrdiff_t i = 0; i < line.count; i++)
+            if ((float)read_value(type, first + i * stride) >= floors[varies ? i : 0])
+                judge_at(s, line, i);
+        return;
+    }
+    group floor = group_of(vec_splat(*floors));
+    for (ptrdiff_t next = 0; next < line.count; next += LINE_FLOATS) {
+        ptrdiff_t at = least(next, line.count - LINE_FLOATS); /* the last group overlaps */
+        group g = group_widen(type, first + at * type_size(type), vec_splat(0));
+        if (varies)
+            floor = group_load((const char *)(floors + at));
+        EACH_VEC (i)
+            g.val[i] = vec_at_least(g.val[i], floor.val[i]);
+        for (unsigned lanes = group_bits(g) >> (next - at); lanes; lanes &= lanes - 1)
+            judge_at(s, line, next + __builtin_ctz(lanes));
+    }
+}
+
+INLINE void scan_classes_of(rp_type type, rp_sieve *s, ptrdiff_t first, ptrdiff_t classes) {
+    const rp_matrix *m = &s->job->scores;
+    ptrdiff_t size = type_size(type), lines = m->rows;
+    stretch line = {0, first, classes, false};
+    if (classes == m->columns && m->column_stride == size && m->row_stride == classes * size &&
+        s->job->activation != RP_SOFTMAX) {
+        line.count *= m->rows;
+        lines = 1;
+    } else if (m->row_stride == size || classes < LINE_FLOATS / 4) {
+        line = (stretch){0, first, m->rows, true};
+        lines = classes;
+    }
+    for (; lines > 0; lines--, line.anchor += !line.down, line.class_index += line.down)
+        scan_stretch(type, s, line);
+}
+
+NOINLINE void scan_classes(rp_sieve *s, ptrdiff_t start, ptrdiff_t stop) {
+    if (start < stop && s->job->scores.rows > 0)
+        WITH_CONSTANT_TYPE(s->job->scores.type, scan_classes_of, s, start, stop - start);
+}
+
+static ptrdiff_t select_candidates(const rp_selection *job, ptrdiff_t capacity, void *scratch) {
+    rp_sieve sieve = rp_start_sieve(job, capacity, scratch);
+    scan_classes(&sieve, 0, job->background);
+    scan_classes(&sieve, job->background + 1, job->scores.columns);
+    return rp_rank_candidates(&sieve);
+}
+
+#endif

@@ -1,0 +1,67 @@
+/* The vector layer in Armv8.0 NEON. kernels/group.h says what each operation must do. */
+#include <arm_neon.h>
+
+#include "elements.h"
+
+enum { VEC_FLOATS = 4 };
+typedef float32x4_t vec;
+typedef float32x4x4_t group;
+
+#define AS(lanes, v) vreinterpretq_##lanes##_f32(v)
+#define FROM(lanes, v) vreinterpretq_f32_##lanes(v)
+
+INLINE group group_load(const char *p) { return vld1q_f32_x4((const float *)p); }
+INLINE void group_store(char *p, group g) { vst1q_f32_x4((float *)p, g); }
+/* Cortex-A cores stop allocating by themselves once they see whole lines written in order. */
+INLINE void group_stream(char *p, group g) { group_store(p, g); }
+INLINE void end_streaming(void) {}
+
+INLINE vec vec_load(const char *p) { return FROM(u8, vld1q_u8((const uint8_t *)p)); }
+INLINE void vec_store(char *p, vec v) { vst1q_u8((uint8_t *)p, AS(u8, v)); }
+INLINE vec vec_splat(float v) { return vdupq_n_f32(v); }
+INLINE vec vec_splat_int(int32_t v) { return FROM(s32, vdupq_n_s32(v)); }
+INLINE vec vec_of(const float *v) { return (vec){v[0], v[1], v[2], v[3]}; }
+INLINE float half_to_float(const char *p) { return (float)READ_AS(__fp16, p); }
+
+INLINE vec vec_add(vec a, vec b) { return vaddq_f32(a, b); }
+INLINE vec vec_sub(vec a, vec b) { return vsubq_f32(a, b); }
+INLINE vec vec_mul(vec a, vec b) { return vmulq_f32(a, b); }
+INLINE vec vec_mul_add(vec sum, vec a, vec b) { return vfmaq_f32(sum, a, b); }
+INLINE vec vec_min(vec a, vec b) { return vminnmq_f32(a, b); }
+INLINE vec vec_max(vec a, vec b) { return vmaxnmq_f32(a, b); }
+INLINE vec vec_max_i16(vec a, vec b) { return FROM(s16, vmaxq_s16(AS(s16, a), AS(s16, b))); }
+INLINE vec vec_max_u8(vec a, vec b) { return FROM(u8, vmaxq_u8(AS(u8, a), AS(u8, b))); }
+INLINE vec vec_max_i8(vec a, vec b) { return FROM(s8, vmaxq_s8(AS(s8, a), AS(s8, b))); }
+
+INLINE vec vec_above(vec a, vec b) { return FROM(u32, vcgtq_f32(a, b)); }
+INLINE vec vec_at_least(vec a, vec b) { return FROM(u32, vcgeq_f32(a, b)); }
+INLINE vec vec_or(vec a, vec b) { return FROM(u32, vorrq_u32(AS(u32, a), AS(u32, b))); }
+INLINE vec vec_select(vec mask, vec yes, vec no) { return vbslq_f32(AS(u32, mask), yes, no); }
+INLINE unsigned vec_bits(vec mask) {
+    return vaddvq_u32(vandq_u32(AS(u32, mask), (uint32x4_t){1, 2, 4, 8}));
+}
+
+INLINE vec vec_flip_halves(vec v) {
+    uint16x8_t negative = vcltzq_s16(AS(s16, v));
+    return FROM(u16, veorq_u16(AS(u16, v), vshrq_n_u16(negative, 1)));
+}
+
+INLINE vec vec_drop_nan_halves(vec v) {
+    uint16x8_t nan = vcgtq_u16(vandq_u16(AS(u16, v), vdupq_n_u16(0x7fff)), vdupq_n_u16(0x7c00));
+    return FROM(u16, vbslq_u16(nan, vdupq_n_u16(0xfc00), AS(u16, v)));
+}
+
+INLINE vec vec_widen(rp_type type, const char *p) {
+    if (type == RP_F32)
+        return vec_load(p);
+    if (type == RP_F16)
+        return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8((const uint8_t *)p)));
+    uint8x8_t bytes = vreinterpret_u8_u32(vdup_n_u32(READ_AS(uint32_t, p)));
+    if (type == RP_U8)
+        return vcvtq_f32_u32(vmovl_u16(vget_low_u16(vmovl_u8(bytes))));
+    return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u8(bytes)))));
+}
+
+INLINE void vec_store_halves(char *p, vec v) {
+    vst1_u8((uint8_t *)p, vreinterpret_u8_f16(vcvt_f16_f32(v)));
+}

@@ -1,0 +1,47 @@
+/* Planning a batch of boxes: their bins, the route that each takes, and the order of the work. */
+#ifndef RP_PLAN_H
+#define RP_PLAN_H
+
+#include "workspace.h"
+
+/* The routes give the same bits, so the choice may depend on the window and on the other boxes. */
+typedef enum {
+    ROUTE_TILES,  /* vectors across channels, on a repacked region of the map */
+    ROUTE_ROWS,   /* vectors along the map's rows: few channels, or large boxes that share little */
+    ROUTE_POINTS, /* straight from the cells: sparse samples, and position-sensitive channels */
+    ROUTES,
+} rp_route;
+
+/* A float32 sum of more taps than this needs compensation, which ROUTE_POINTS provides. */
+enum { LONG_SUM = 64 };
+
+INLINE bool has_long_sums(const rp_box *box) {
+    return box->y.length > LONG_SUM || box->x.length > LONG_SUM;
+}
+
+/* What the planner needs to know of the backend and the window. */
+typedef struct {
+    ptrdiff_t channels, tile_channels, vector_floats, cached_lines;
+    ptrdiff_t shortest_span; /* of a row that can be repacked with vectors */
+} rp_machine;
+
+/* Route r has the boxes order[starts[r] .. starts[r + 1]), given by the pairs' payloads. */
+typedef struct {
+    ptrdiff_t starts[ROUTES + 1];
+    ptrdiff_t next_row;
+} rp_batch;
+
+/* Plans as many of the rows [start, stop) as the workspace holds. */
+rp_status rp_plan_batch(const rp_job *job, const rp_machine *machine, const rp_workspace *w,
+                        ptrdiff_t start, ptrdiff_t stop, rp_batch *batch);
+
+INLINE rp_box *box_in_order(const rp_workspace *w, ptrdiff_t position) {
+    return w->boxes + pair_payload(w->order[position]);
+}
+
+/* The lines that ROUTE_ROWS needs for one row of a box. */
+INLINE ptrdiff_t row_lines(const rp_job *job, const rp_box *box) {
+    return ceil_div(axis_cells(&box->x) * job->x.block, LINE_FLOATS);
+}
+
+#endif

@@ -1,0 +1,119 @@
+#include "regions.h"
+
+/* The fixed cost of repacking a row, in cells. */
+enum { ROW_OVERHEAD = 4 };
+
+/* Sorts the first `count` boxes, stably, by an expression in `box`. */
+#define SORT_BOXES(w, count, key)                                                                  \
+    do {                                                                                           \
+        for (ptrdiff_t i = 0; i < (count); i++) {                                                  \
+            const rp_box *box = box_in_order(w, i);                                                \
+            (w)->order[i] = pair_of((uint32_t)(key), pair_payload((w)->order[i]));                 \
+        }                                                                                          \
+        rp_sort((w)->order, (w)->spare, count);                                                    \
+    } while (0)
+
+/* A ring as wide as the map may not fit in the cache, so boxes are dealt by their left edge into
+ * strips. Strips repack their overlap twice, which sets a floor under their width. */
+static ptrdiff_t strip_width(const rp_machine *m, const rp_workspace *w, ptrdiff_t count) {
+    ptrdiff_t tallest = 1, widest = 1;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        tallest = most(tallest, axis_cells(&box_in_order(w, i)->y));
+        widest = most(widest, axis_cells(&box_in_order(w, i)->x));
+    }
+    return most(m->cached_lines / tallest - widest, 3 * widest);
+}
+
+rp_region_walk rp_order_regions(const rp_job *job, const rp_machine *machine, const rp_workspace *w,
+                                ptrdiff_t count) {
+    if (count > 1) {
+        ptrdiff_t strips = ceil_div(job->x.width, strip_width(machine, w, count));
+        ptrdiff_t strip = ceil_div(job->x.width, strips);
+        SORT_BOXES(w, count, box->y.high);
+        /* Should this key wrap around, regions only get smaller: each also compares images. */
+        SORT_BOXES(w, count, box->image * strips + box->x.low / strip);
+    }
+    return (rp_region_walk){.stop = count};
+}
+
+static rp_span columns_to_repack(const rp_job *job, const rp_machine *m, const rp_box *box) {
+    ptrdiff_t high = least(most(box->x.high, box->x.low + m->shortest_span), job->x.width);
+    return (rp_span){(int32_t)clamp(high - m->shortest_span, 0, box->x.low), (int32_t)high};
+}
+
+static rp_span span_union(rp_span a, rp_span b) {
+    return (rp_span){(int32_t)least(a.low, b.low), (int32_t)most(a.high, b.high)};
+}
+
+/* Measures the region of the boxes [start, stop), and returns whether they gain by sharing it. */
+static bool measure(const rp_job *job, const rp_machine *m, const rp_workspace *w, ptrdiff_t start,
+                    ptrdiff_t stop, rp_region *region) {
+    const rp_span nothing = {INT32_MAX, 0};
+    rp_span rows = nothing, columns = nothing;
+    ptrdiff_t slots = 1, apart = 0, together = 0;
+    for (ptrdiff_t i = start; i < stop; i++) {
+        const rp_axis *y = &box_in_order(w, i)->y;
+        if (y->length)
+            rows = span_union(rows, (rp_span){y->low, y->high});
+        slots = most(slots, axis_cells(y));
+    }
+    ptrdiff_t top = least(rows.low, rows.high), height = rows.high - top;
+    for (ptrdiff_t r = 0; r < height; r++)
+        w->spans[r] = nothing;
+    for (ptrdiff_t i = start; i < stop; i++) {
+        const rp_box *box = box_in_order(w, i);
+        rp_span span = columns_to_repack(job, m, box);
+        for (ptrdiff_t r = box->y.low - top; r < box->y.high - top; r++)
+            w->spans[r] = span_union(w->spans[r], span);
+        apart += axis_cells(&box->y) * (span.high - span.low + ROW_OVERHEAD);
+    }
+    for (ptrdiff_t r = 0; r < height; r++) {
+        columns = span_union(columns, w->spans[r]);
+        together += most(w->spans[r].high - w->spans[r].low + ROW_OVERHEAD, 0);
+    }
+    /* An odd pitch spreads the rows of a bin over the cache's sets. */
+    ptrdiff_t slot_lines = most(columns.high - columns.low, 0) | 1;
+    *region = (rp_region){.start = start,
+                          .stop = stop,
+                          .image = box_in_order(w, start)->image,
+                          .top = top,
+                          .left = columns.low,
+                          .slots = slots,
+                          .slot_lines = slot_lines,
+                          .oversized = slots * slot_lines > w->tile_lines};
+    return !region->oversized && together <= apart;
+}
+
+static void turn_rows_into_slots(const rp_workspace *w, const rp_region *region) {
+    int32_t slots = (int32_t)region->slots;
+    for (ptrdiff_t i = region->start; i < region->stop; i++) {
+        const rp_axis *y = &box_in_order(w, i)->y;
+        int32_t first = (int32_t)(y->low - region->top) % slots;
+        for (ptrdiff_t t = 0, taps = axis_taps(y); t < taps; t++) {
+            int32_t slot = first + y->taps[t].cell;
+            y->taps[t].cell = slot < slots ? slot : slot - slots;
+        }
+    }
+}
+
+static bool same_strip(const rp_workspace *w, ptrdiff_t a, ptrdiff_t b) {
+    return pair_key(w->order[a]) == pair_key(w->order[b]) &&
+           box_in_order(w, a)->image == box_in_order(w, b)->image;
+}
+
+bool rp_next_region(const rp_job *job, const rp_machine *machine, const rp_workspace *w,
+                    rp_region_walk *walk, rp_region *region) {
+    ptrdiff_t start = walk->next, stop = start + 1;
+    if (start == walk->stop)
+        return false;
+    while (start >= walk->alone_until && stop < walk->stop && same_strip(w, start, stop))
+        stop++;
+    if (!measure(job, machine, w, start, stop, region) && stop > start + 1) {
+        walk->alone_until = stop;
+        measure(job, machine, w, start, start + 1, region);
+    }
+    if (!region->oversized)
+        turn_rows_into_slots(w, region);
+    walk->next = region->stop;
+    return true;
+}

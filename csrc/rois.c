@@ -1,0 +1,68 @@
+#include "rois.h"
+
+#include "elements.h"
+
+/* Past 2^24 a float32 no longer tells neighbouring cells apart. The limit also keeps every length
+ * and edge of a box within an int32. */
+#define FARTHEST_CORNER 0x1p24f
+
+static void assign_level(const rp_pyramid *pyramid, rp_roi *roi) {
+    float area = (roi->x2 - roi->x1) * (roi->y2 - roi->y1);
+    float level = (float)pyramid->first_level;
+    roi->blank = !(area >= 0);
+    if (!roi->blank) {
+        float octaves = log2f(sqrtf(area) / pyramid->canonical_scale);
+        float wanted = floorf((pyramid->canonical_level + octaves) + 1e-6f);
+        level = fminf(fmaxf(wanted, level), (float)pyramid->last_level);
+    }
+    roi->elsewhere = level != (float)pyramid->level;
+}
+
+rp_status rp_read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
+    const rp_matrix *rois = &job->rois;
+    double values[5] = {0};
+    for (ptrdiff_t column = 0; column < rois->columns; column++)
+        values[5 - rois->columns + column] = read_value(rois->type, matrix_at(rois, row, column));
+
+    double image = values[0];
+    if (!(image >= 0 && image < (double)job->x.count) || (double)(ptrdiff_t)image != image)
+        return (rp_status){RP_BAD_IMAGE, row, image};
+    for (int i = 1; i < 5; i++)
+        if (!isfinite(values[i]))
+            return (rp_status){RP_BAD_CORNER, row, values[i]};
+
+    *roi = (rp_roi){.image = (ptrdiff_t)image,
+                    .x1 = (float)values[1],
+                    .y1 = (float)values[2],
+                    .x2 = (float)values[3],
+                    .y2 = (float)values[4]};
+    if (job->op->pyramid.first_level != job->op->pyramid.last_level)
+        assign_level(&job->op->pyramid, roi);
+    for (int i = 1; i < 5 && !roi->elsewhere; i++)
+        if (!(fabsf((float)values[i] * job->op->scale) <= FARTHEST_CORNER))
+            return (rp_status){RP_FAR_CORNER, row, values[i]};
+    return (rp_status){.fault = RP_OK};
+}
+
+static float cells_read(const rp_operator *op, float length, ptrdiff_t size, ptrdiff_t bins) {
+    ptrdiff_t limit = op->sampling_ratio > 0 ? least(size, 2 * op->sampling_ratio * bins) : size;
+    float cells = fabsf(length) * op->scale + 1;
+    return cells < (float)limit ? cells : (float)limit;
+}
+
+rp_status rp_check_boxes(const rp_job *job, rp_window window, double *work) {
+    double values = 0;
+    for (ptrdiff_t row = window.roi_start; row < window.roi_stop; row++) {
+        rp_roi roi;
+        rp_status status = rp_read_roi(job, row, &roi);
+        if (status.fault)
+            return status;
+        if (!roi.elsewhere)
+            values += cells_read(job->op, roi.y2 - roi.y1, job->x.height, job->out.height) *
+                          cells_read(job->op, roi.x2 - roi.x1, job->x.width, job->out.width) +
+                      (float)(job->out.height * job->out.width);
+    }
+    /* A few channels cost about as much as half a line of them. */
+    *work += values * (double)most(window.channel_stop - window.channel_start, LINE_FLOATS / 2);
+    return (rp_status){.fault = RP_OK};
+}

@@ -1,0 +1,7 @@
+#include "vector.h"
+
+#include "blocks.h"
+
+#include "kernels/backend.h"
+
+const rp_backend rp_scalar_backend = BACKEND("scalar");

@@ -1,0 +1,100 @@
+/* The vector layer in plain C. kernels/group.h says what each operation must do. */
+#include "elements.h"
+
+enum { VEC_FLOATS = 4 };
+typedef struct {
+    float lane[VEC_FLOATS];
+} vec;
+typedef struct {
+    vec val[4];
+} group;
+
+#define EACH_LANE(i) UNROLL for (int i = 0; i < VEC_FLOATS; i++)
+
+/* Defines an operation on two vectors of `type` by an expression in their lanes `a` and `b`. */
+#define LANEWISE(name, type, expression)                                                           \
+    INLINE vec name(vec left, vec right) {                                                         \
+        type x[sizeof(vec) / sizeof(type)], y[sizeof(vec) / sizeof(type)];                         \
+        memcpy(x, &left, sizeof x);                                                                \
+        memcpy(y, &right, sizeof y);                                                               \
+        for (size_t i = 0; i < sizeof x / sizeof *x; i++) {                                        \
+            type a = x[i], b = y[i];                                                               \
+            x[i] = (type)(expression);                                                             \
+        }                                                                                          \
+        return READ_AS(vec, x);                                                                    \
+    }
+
+INLINE vec vec_load(const char *p) { return READ_AS(vec, p); }
+INLINE void vec_store(char *p, vec v) { memcpy(p, &v, sizeof v); }
+INLINE vec vec_splat(float v) { return (vec){{v, v, v, v}}; }
+INLINE vec vec_splat_int(int32_t v) { return READ_AS(vec, ((int32_t[]){v, v, v, v})); }
+INLINE vec vec_of(const float *v) { return (vec){{v[0], v[1], v[2], v[3]}}; }
+INLINE float half_to_float(const char *p) { return half_value(READ_AS(uint16_t, p)); }
+
+INLINE group group_load(const char *p) {
+    return (group){{vec_load(p), vec_load(p + 16), vec_load(p + 32), vec_load(p + 48)}};
+}
+INLINE void group_store(char *p, group g) {
+    UNROLL for (int i = 0; i < 4; i++) vec_store(p + 16 * i, g.val[i]);
+}
+INLINE void group_stream(char *p, group g) { group_store(p, g); }
+INLINE void end_streaming(void) {}
+
+LANEWISE(vec_add, float, a + b)
+LANEWISE(vec_sub, float, a - b)
+LANEWISE(vec_mul, float, a *b)
+LANEWISE(vec_min, float, b < a ? b : a)
+LANEWISE(vec_max, float, b > a ? b : a)
+LANEWISE(vec_max_i16, int16_t, b > a ? b : a)
+LANEWISE(vec_max_u8, uint8_t, b > a ? b : a)
+LANEWISE(vec_max_i8, int8_t, b > a ? b : a)
+LANEWISE(vec_above, float, a > b)
+LANEWISE(vec_at_least, float, a >= b)
+LANEWISE(vec_or, uint32_t, a | b)
+LANEWISE(flip_where_negative, int16_t, a < 0 ? a ^ b : a)
+LANEWISE(replace_nan_halves, uint16_t, (a & 0x7fff) > 0x7c00 ? b : a)
+
+INLINE vec vec_mul_add(vec sum, vec a, vec b) { return vec_add(sum, vec_mul(a, b)); }
+INLINE vec vec_flip_halves(vec v) { return flip_where_negative(v, vec_splat_int(0x7fff7fff)); }
+INLINE vec vec_drop_nan_halves(vec v) {
+    return replace_nan_halves(v, vec_splat_int((int32_t)0xfc00fc00));
+}
+
+INLINE vec vec_select(vec mask, vec yes, vec no) {
+    EACH_LANE (i)
+        no.lane[i] = mask.lane[i] != 0 ? yes.lane[i] : no.lane[i];
+    return no;
+}
+
+INLINE unsigned vec_bits(vec mask) {
+    unsigned bits = 0;
+    EACH_LANE (i)
+        bits |= (unsigned)(mask.lane[i] != 0) << i;
+    return bits;
+}
+
+INLINE vec vec_widen(rp_type type, const char *p) {
+    vec v;
+    EACH_LANE (i)
+        v.lane[i] = (float)read_value(type, p + i * type_size(type));
+    return v;
+}
+
+/* Rounds to nearest, ties to even. */
+static uint16_t float_to_half(float v) {
+    uint32_t sign = float_bits(v) >> 16 & 0x8000, size = float_bits(v) & 0x7fffffff, half;
+    if (isnan(v))
+        half = 0x7e00;
+    else if (fabsf(v) >= 65520)
+        half = 0x7c00;
+    else if (fabsf(v) < 0x1p-14f) /* floats near 0.5 are spaced as subnormal halves are */
+        half = float_bits(fabsf(v) + 0.5f) - float_bits(0.5f);
+    else
+        half = (size - ((127u - 15) << 23) + 0xfff + (size >> 13 & 1)) >> 13;
+    return (uint16_t)(sign | half);
+}
+
+INLINE void vec_store_halves(char *p, vec v) {
+    EACH_LANE (i)
+        memcpy(p + 2 * i, &(uint16_t){float_to_half(v.lane[i])}, 2);
+}

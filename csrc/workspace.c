@@ -1,0 +1,41 @@
+#include "workspace.h"
+
+/* Together these keep the scratch under 8 MB for maps up to 4,096 cells a side. */
+enum {
+    BATCH_BOXES = 4096,
+    BATCH_TAPS = 128 * 1024,
+    TILE_LINES = 72 * 1024,
+    STAGED_LINES = 1024,
+};
+
+rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory) {
+    ptrdiff_t height = job->x.height, width = job->x.width, box_taps = most_box_taps(job);
+    ptrdiff_t bins = job->out.height * job->out.width;
+    ptrdiff_t whole_map = (MOST_TILES * height + 2 * NARROW_BLOCK) * (width + LINE_FLOATS);
+
+    rp_workspace w;
+    w.box_room = least(job->rois.rows, BATCH_BOXES);
+    w.tap_room = least(w.box_room * box_taps, BATCH_TAPS) + box_taps;
+    w.tile_lines = most(least(whole_map, TILE_LINES), width);
+    w.staged_lines = most(least(bins, STAGED_LINES), NARROW_BLOCK * job->out.width);
+
+    w.boxes = arena_take(memory, w.box_room, sizeof(rp_box));
+    w.order = arena_take(memory, w.box_room, sizeof(rp_pair));
+    w.spare = arena_take(memory, w.box_room, sizeof(rp_pair));
+    w.taps = arena_take(memory, w.tap_room, sizeof(rp_tap));
+    w.draft.taps = arena_take(memory, box_taps, sizeof(rp_tap));
+    w.draft.ends = arena_take(memory, most(job->out.height, job->out.width), sizeof(int32_t));
+    w.spans = arena_take(memory, height, sizeof(rp_span));
+    w.folded = arena_take(memory, most(FOLDED_LINES, width), LINE);
+    w.staged = arena_take(memory, w.staged_lines + 1, LINE);
+    w.places = arena_take(memory, job->argmax.data ? w.staged_lines : 0, LINE);
+    w.outgoing = arena_take(memory, w.staged_lines + 1, LINE);
+    w.tiles = arena_take(memory, w.tile_lines, LINE);
+    return w;
+}
+
+size_t rp_pool_scratch(const rp_job *job) {
+    arena memory = {0};
+    rp_lay_out_workspace(job, &memory);
+    return arena_size(memory);
+}
