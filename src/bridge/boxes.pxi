@@ -1,0 +1,86 @@
+# Priors, decoding, score selection and NMS. The callers have checked the shapes.
+
+cdef dict ACTIVATIONS = {None: c.RP_IDENTITY, "sigmoid": c.RP_SIGMOID, "softmax": c.RP_SOFTMAX}
+
+cdef enum:
+    USUAL_CANDIDATES = 8192
+
+
+def prior_boxes(
+    tuple cells, const float[:, ::1] shapes not None, tuple image, tuple step, float offset,
+    bint clip, float[:, ::1] boxes not None,
+):
+    """Fill `boxes`. `shapes` has rows of (width, height); the pairs are (height, width)."""
+    cdef c.rp_prior_grid grid
+    grid.rows, grid.columns = cells
+    grid.shapes, grid.shape_count = &shapes[0, 0], shapes.shape[0]
+    grid.image[1], grid.image[0] = image
+    grid.step[1], grid.step[0] = step
+    grid.offset, grid.clip = offset, clip
+    with nogil:
+        c.rp_prior_boxes(&grid, &boxes[0, 0])
+
+
+def decode_boxes(
+    const float[:, ::1] deltas not None, const float[:, ::1] priors not None,
+    const float[:, ::1] variances not None, bint linear, bint y_first,
+):
+    """Return corners. `variances` has one row, or one for each prior."""
+    result = np.empty((deltas.shape[0], 4), np.float32)
+    cdef float[:, ::1] boxes = result
+    cdef c.rp_coding coding = c.rp_coding(
+        &deltas[0, 0], &priors[0, 0], &variances[0, 0],
+        deltas.shape[0], 0 if variances.shape[0] == 1 else 4, linear, y_first,
+    )
+    with nogil:
+        c.rp_decode_boxes(&coding, &boxes[0, 0])
+    return result
+
+
+def nms(
+    Backend backend not None, const float[:, ::1] boxes not None,
+    const float[::1] scores not None, const int64_t[::1] groups, Py_ssize_t group_count,
+    double iou_threshold, float score_threshold, Py_ssize_t max_output, int64_t[::1] leaders=None,
+):
+    """Return the indices of the kept boxes. Sets `leaders[i]` for each box i in a kept cluster."""
+    result = np.empty(min(max_output, boxes.shape[0]), np.int64)
+    cdef int64_t[::1] kept = result
+    cdef c.rp_nms job
+    job.boxes, job.scores, job.count = &boxes[0, 0], &scores[0], boxes.shape[0]
+    job.iou_threshold, job.score_threshold = iou_threshold, score_threshold
+    job.kept, job.max_output, job.group_count = &kept[0], max_output, group_count
+    job.groups = job.leaders = NULL
+    if groups is not None:
+        job.groups = &groups[0]
+    if leaders is not None:
+        job.leaders = &leaders[0]
+    cdef Scratch scratch = scratch_of(c.rp_nms_scratch(&job))
+    cdef ptrdiff_t count
+    with nogil:
+        count = backend.table.nms(&job, &scratch.memory[0])
+    return result[:count]
+
+
+def select(
+    Backend backend not None, Matrix scores not None, tuple quant, activation, float threshold,
+    Py_ssize_t background, bint multi_label, Py_ssize_t limit,
+):
+    """Return the anchors, classes and scores of the best candidates, by falling score."""
+    cdef c.rp_selection job
+    job.scores, job.activation, job.threshold = scores.matrix, ACTIVATIONS[activation], threshold
+    job.scale, job.zero = quant
+    job.background, job.multi_label = background, multi_label
+    cdef ptrdiff_t capacity = -1, count = min(USUAL_CANDIDATES, scores.rows * scores.columns)
+    cdef Scratch scratch
+    while count > capacity:
+        capacity = max(count, 2 * capacity)
+        scratch = scratch_of(c.rp_select_scratch(&job, capacity))
+        with nogil:
+            count = backend.table.select(&job, capacity, &scratch.memory[0])
+
+    count = min(count, limit)
+    result = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.float32)
+    cdef int64_t[::1] anchors = result[0], classes = result[1]
+    cdef float[::1] values = result[2]
+    c.rp_read_candidates(&job, &scratch.memory[0], count, &anchors[0], &classes[0], &values[0])
+    return result

@@ -1,0 +1,124 @@
+"""Binding settings to arrays: the output's shape and type, and the operator that C runs."""
+
+import functools
+from typing import Any, Protocol
+
+import numpy as np
+
+from . import _arrays as arrays
+from ._backends import selected
+from ._core import Job, Matrix, Operator, Tensor
+from ._info import Info, ROIAlignInfo, ROIPoolingInfo
+from ._layouts import BLOCKED, DEFAULT_C0, shape_in
+from ._quant import quant_for, requantization_table
+from ._types import FLOAT32, INT32, DType, Quant
+
+# Keeps 255 times the gain finite. Long before this, every result saturates.
+MAX_GAIN = 1e35
+
+# (level, first level, last level, canonical scale, canonical level)
+Pyramid = tuple[int, int, int, float, float]
+
+
+class Runnable(Protocol):
+    """What a kernel runs: a `Job`, or one for each level of a pyramid."""
+
+    @property
+    def x(self) -> Tensor: ...
+    @property
+    def out(self) -> Tensor: ...
+    def check(self, rois: range | None, channels: range | None) -> float: ...
+    def run(self, rois: range | None, channels: range | None, sharers: int) -> None: ...
+
+
+def output_for(
+    info: Info, x: Tensor, rois: Matrix, out: Any, dtype: DType, channels: int
+) -> Tensor:
+    """Describe `out`, or a new output if it is None."""
+    layout, c0 = info.out_layout or info.layout, DEFAULT_C0
+    if layout == BLOCKED:
+        given = () if out is None else arrays.in_place("out", out).shape
+        if len(given) == 5 and given[4]:
+            c0 = given[4]
+        elif info.layout == BLOCKED:
+            c0 = x.block
+    size: Any = info.output_size
+    shape = shape_in(layout, rois.rows, channels, size, c0)
+    return arrays.output_tensor("out", out, layout, shape, dtype)
+
+
+def argmax_for(info: Info, x: Tensor, out: Tensor, argmax: Any) -> Tensor:
+    """Describe `argmax`, or a new array for it if it is None."""
+    if x.height * x.width > np.iinfo(np.int32).max:
+        raise ValueError(f"argmax is int32, which cannot index a map of {x.height} by {x.width}")
+    layout = info.out_layout or info.layout
+    return arrays.output_tensor("argmax", argmax, layout, out.array.shape, INT32)
+
+
+def pooling_job(
+    info: ROIPoolingInfo, x: Tensor, rois: Matrix, out: Tensor, argmax: Tensor | None
+) -> Job:
+    operator = _max_operator(
+        info.mode, info.spatial_scale, x.dtype, info.input_quant, info.output_quant
+    )
+    return Job(selected.backend, operator, x, rois, out, argmax)
+
+
+@functools.lru_cache(maxsize=64)
+def _max_operator(
+    mode: str, scale: float, dtype: DType, input_quant: Quant | None, output_quant: Quant | None
+) -> Operator:
+    source = quant_for("input_quant", input_quant, dtype)
+    target = quant_for("output_quant", output_quant or input_quant, dtype)
+    table = None if source == target else requantization_table(dtype, source, target)
+    return Operator(mode, scale, input_zero=source[1], table=table)
+
+
+def align_output(info: ROIAlignInfo, x: Tensor, rois: Matrix, out: Any) -> Tensor:
+    dtype: Any = info.out_dtype
+    if dtype is None:
+        wants_floats = out is not None and arrays.in_place("out", out).dtype == FLOAT32
+        dtype = FLOAT32 if wants_floats else x.dtype
+    return output_for(info, x, rois, out, dtype, x.channels)
+
+
+def align_job(
+    info: ROIAlignInfo, x: Tensor, rois: Matrix, out: Tensor, pyramid: Pyramid | None = None
+) -> Job:
+    operator = _align_operator(
+        info.spatial_scale,
+        info.sampling_ratio,
+        info.aligned,
+        (x.dtype, info.input_quant),
+        (out.dtype, info.output_quant),
+        pyramid,
+    )
+    return Job(selected.backend, operator, x, rois, out)
+
+
+@functools.lru_cache(maxsize=64)
+def _align_operator(
+    scale: float,
+    sampling_ratio: int,
+    aligned: bool,
+    x: tuple[DType, Quant | None],
+    out: tuple[DType, Quant | None],
+    pyramid: Pyramid | None,
+) -> Operator:
+    (x_type, input_quant), (out_type, output_quant) = x, out
+    if output_quant is None and out_type.kind != "f":
+        if out_type != x_type:
+            raise ValueError(f"out_dtype {out_type} needs an output_quant when x is {x_type}")
+        output_quant = input_quant
+    source = quant_for("input_quant", input_quant, x_type)
+    target = quant_for("output_quant", output_quant, out_type)
+    return Operator(
+        "align",
+        scale,
+        sampling_ratio=sampling_ratio,
+        aligned=aligned,
+        input_zero=source[1],
+        output_zero=target[1],
+        gain=min(source[0] / target[0], MAX_GAIN),
+        pyramid=pyramid,
+    )

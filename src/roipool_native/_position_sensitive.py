@@ -1,0 +1,116 @@
+"""Position-sensitive pooling, in which each bin reads a channel of its own."""
+
+import math
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from . import _arguments as arguments
+from . import _arrays as arrays
+from . import _jobs as jobs
+from ._backends import selected
+from ._core import Job, Operator
+from ._info import ROIAlignInfo
+from ._layouts import PLAIN_LAYOUTS
+from ._scheduler import run_job
+from ._types import FLOAT_TYPES, Array, Rois, Size
+
+
+def ps_roi_pool(
+    x: ArrayLike,
+    rois: Rois,
+    output_size: Size,
+    spatial_scale: float = 1.0,
+    *,
+    layout: str = "NCHW",
+    out: ArrayLike | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Average each bin of each box over its own channel, as R-FCN does.
+
+    Output (c, i, j) reads channel ``(c * Ph + i) * Pw + j``. As in torchvision, the last row and
+    column of the map are never read. An empty bin gives 0.
+
+    Parameters
+    ----------
+    x : array_like, shape (N, C * Ph * Pw, H, W) or as `layout` says
+        float32 or float16.
+    rois, output_size, spatial_scale, out, threads
+        As for `roi_pool`.
+    layout : {"NCHW", "NHWC"}
+
+    Returns
+    -------
+    ndarray, shape (K, C, Ph, Pw) or as `layout` says
+
+    Examples
+    --------
+    >>> x = np.arange(4, dtype=np.float32).reshape(1, 4, 1, 1) * np.ones((8, 8), np.float32)
+    >>> rp.ps_roi_pool(x, [[0, 0, 0, 4, 4]], 2)[0, 0].tolist()
+    [[0.0, 1.0], [2.0, 3.0]]
+    """
+    info = ROIAlignInfo(output_size=output_size, spatial_scale=spatial_scale, layout=layout)
+    return run_job(_job("average", info, x, rois, out), threads, out)
+
+
+def ps_roi_align(
+    x: ArrayLike,
+    rois: Rois,
+    output_size: Size,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    *,
+    layout: str = "NCHW",
+    out: ArrayLike | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Apply aligned `roi_align` to each bin on its own channel, as Light-Head R-CNN does.
+
+    Output (c, i, j) reads channel ``(c * Ph + i) * Pw + j``. A bin without samples gives 0.
+
+    Parameters
+    ----------
+    x : array_like, shape (N, C * Ph * Pw, H, W) or as `layout` says
+        float32 or float16.
+    rois, output_size, spatial_scale, sampling_ratio, out, threads
+        As for `roi_align`.
+    layout : {"NCHW", "NHWC"}
+
+    Returns
+    -------
+    ndarray, shape (K, C, Ph, Pw) or as `layout` says
+
+    Examples
+    --------
+    >>> x = np.ones((1, 20, 20, 5 * 7 * 7), np.float32)
+    >>> rp.ps_roi_align(x, [[0, 32, 32, 160, 128]], 7, 1 / 16, 2, layout="NHWC").shape
+    (1, 7, 7, 5)
+    """
+    info = ROIAlignInfo(
+        output_size=output_size,
+        spatial_scale=spatial_scale,
+        sampling_ratio=sampling_ratio,
+        layout=layout,
+    )
+    return run_job(_job("align", info, x, rois, out), threads, out)
+
+
+def _job(rule: str, info: ROIAlignInfo, x: Any, rois: Any, out: Any) -> Job:
+    layout = arguments.choice("layout", info.layout, PLAIN_LAYOUTS)
+    features = arrays.input_tensor("x", x, layout, FLOAT_TYPES)
+    bins = math.prod(arguments.items(info.output_size))
+    if features.channels % bins:
+        raise ValueError(
+            f"x must have a multiple of {bins} channels for output_size {info.output_size}, "
+            f"got {features.channels}"
+        )
+    boxes = arrays.roi_matrix(rois, features.count)
+    output = jobs.output_for(info, features, boxes, out, features.dtype, features.channels // bins)
+    operator = Operator(
+        rule,
+        info.spatial_scale,
+        sampling_ratio=info.sampling_ratio,
+        aligned=True,
+        position_sensitive=bins > 1,
+    )
+    return Job(selected.backend, operator, features, boxes, output)
