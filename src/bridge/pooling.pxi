@@ -70,9 +70,9 @@ cdef class Job:
     """An operator bound to its arrays, which it keeps alive. It never changes."""
 
     cdef c.rp_job job
-    cdef const c.rp_backend *backend
     cdef tuple operands
     cdef size_t scratch_bytes
+    cdef readonly Backend backend
     cdef readonly Tensor x, out
 
     def __cinit__(
@@ -84,7 +84,7 @@ cdef class Job:
             check_output(argmax, (x, rois, out))
             self.job.argmax = argmax.tensor
         self.x, self.out, self.operands = x, out, (op, rois, argmax)
-        self.backend, self.job.op = backend.table, &op.op
+        self.backend, self.job.op = backend, &op.op
         self.job.x, self.job.rois, self.job.out = x.tensor, rois.matrix, out.tensor
         self.scratch_bytes = c.rp_pool_scratch(&self.job)
 
@@ -113,7 +113,7 @@ cdef class Job:
         with nogil:
             status = c.rp_check_boxes(&self.job, window, &work)
             if status.fault == c.RP_OK:
-                status = self.backend.pool(&self.job, window, threads, &scratch.memory[0])
+                status = self.backend.table.pool(&self.job, window, threads, &scratch.memory[0])
         raise_fault(&self.job, status, None)
 
 

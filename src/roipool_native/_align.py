@@ -90,7 +90,7 @@ class _Levels:
 
     def __init__(self, levels: list[Job]) -> None:
         self._levels = levels
-        self.x, self.out = levels[0].x, levels[0].out
+        self.backend, self.x, self.out = levels[0].backend, levels[0].x, levels[0].out
 
     def check(self, rois: range | None, channels: range | None) -> float:
         return sum(level.check(rois, channels) for level in self._levels)

@@ -49,6 +49,7 @@ class Operator:
     ) -> None: ...
 
 class Job:
+    backend: Backend
     x: Tensor
     out: Tensor
     def __init__(

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _arrays as arrays
 from ._backends import selected
-from ._core import Job, Matrix, Operator, Tensor
+from ._core import Backend, Job, Matrix, Operator, Tensor
 from ._info import Info, ROIAlignInfo, ROIPoolingInfo
 from ._layouts import BLOCKED, DEFAULT_C0, shape_in
 from ._quant import quant_for, requantization_table
@@ -23,6 +23,8 @@ Pyramid = tuple[int, int, int, float, float]
 class Runnable(Protocol):
     """What a kernel runs: a `Job`, or one for each level of a pyramid."""
 
+    @property
+    def backend(self) -> Backend: ...
     @property
     def x(self) -> Tensor: ...
     @property

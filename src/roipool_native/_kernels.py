@@ -41,8 +41,10 @@ class Kernel:
 
     @property
     def name(self) -> str:
-        """The name of the kernel's class."""
-        return type(self).__name__
+        """The class and, once configured, the backend: ``"ROIPoolingKernel/neon"``."""
+        if isinstance(self._job, _Unconfigured):
+            return type(self).__name__
+        return f"{type(self).__name__}/{self._job.backend.name}"
 
     @property
     def window(self) -> Window:
