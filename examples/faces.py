@@ -6,6 +6,7 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,9 @@ CROP_SIDE = 112
 
 def run_blazeface(model: Path, image: NDArray[np.float32]) -> list[NDArray[np.float32]]:
     """Return the regressors, (1, 896, 16), and the logits, (1, 896, 1)."""
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # no usage reports
+    # Keeps OpenVINO from loading its model converter, which would report the import to Intel.
+    blocked: dict[str, Any] = {"openvino.tools.ovc": None, "openvino_telemetry": None}
+    sys.modules.update(blocked)
     import openvino
 
     network = openvino.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
