@@ -99,7 +99,7 @@ def model(bodies: Sequence[Sequence[str]], cpu: str) -> list[float]:
 
 
 def function_of(loop: Loop, code: dict[int, Instruction], functions: dict[str, str]) -> str:
-    """Name a loop of the stripped module, by the function of its object files that it is most in."""
+    """Name a loop of the stripped module, by finding its code in the object files."""
     start = min(loop.addresses)
     nearby = (range(at, at + 24, 4) for at in range(start, start + 400, 24))
     snippets = ["".join(code[a].encoding for a in near if a in code) for near in nearby]
@@ -109,7 +109,7 @@ def function_of(loop: Loop, code: dict[int, Instruction], functions: dict[str, s
 def analyse(
     flow: Path, base: int, code: dict[int, Instruction], functions: dict[str, str], shown: int
 ) -> str:
-    """Print a flow's hottest loops, save their assembly beside it, and return its line of totals."""
+    """Print a flow's hottest loops, save their assembly beside it, and return its totals."""
     count, *edges = flow.read_text().splitlines()
     total, loops = int(count), find_loops(edges, base, code)
     inside, covered, hot = sum(loop.instructions for loop in loops), 0, list[Loop]()

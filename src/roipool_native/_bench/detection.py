@@ -23,7 +23,7 @@ def _nms(count: int, options: Options) -> list[Contender]:
     check = partial(np.array_equal, on_scalar(run))
     contenders = [Contender("ours", run, check)]
     if "onnxruntime" in options.peers:
-        inputs = {
+        inputs: dict[str, Array] = {
             "boxes": boxes[None],
             "scores": scores[None, None],
             "limit": np.array([count], np.int64),
@@ -106,7 +106,7 @@ def _beside_numpy(numpy: Call, *arrays: Array, **keywords: Any) -> list[Contende
 
 def _ssd(_: Options) -> list[Contender]:
     rng = np.random.default_rng(0)
-    centres, sizes = rng.uniform([[[0]], [[0.1]]], 0.9, (2, 8732, 2)).astype(np.float32)
+    centres, sizes = rng.uniform(0.1, 0.9, (2, 8732, 2)).astype(np.float32)
     deltas = rng.standard_normal((8732, 4), dtype=np.float32)
     logits = rng.standard_normal((8732, 21), dtype=np.float32)
     logits[:, 0] += 8
