@@ -1,0 +1,45 @@
+"""Markers and fixtures shared by the whole suite."""
+
+import zlib
+
+import numpy as np
+import pytest
+
+import roipool_native as rp
+from roipool_native import _scheduler
+
+pytest.register_assert_rewrite("support")
+
+MARKERS = {
+    "process": "starts processes, sends signals or measures memory; not for sanitizer runs",
+    "concurrency": "runs kernels on several threads at once; what ThreadSanitizer should run",
+    "exhaustive": "a large sweep that repeated runs of the suite may deselect",
+}
+
+
+def pytest_configure(config):
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+def pytest_report_header():
+    return f"backends: {', '.join(rp.available_backends())} (default: {rp.backend()})"
+
+
+@pytest.fixture(params=rp.available_backends())
+def backend(request):
+    """Run the test once on each backend that this CPU has."""
+    with rp.use_backend(request.param):
+        yield request.param
+
+
+@pytest.fixture
+def eager_threads(monkeypatch):
+    """Have the scheduler divide even the small jobs of a test among threads."""
+    monkeypatch.setattr(_scheduler, "WORK_PER_THREAD", 1000)
+
+
+@pytest.fixture
+def rng(request):
+    """A generator seeded by the name of the test, so that it draws the same when run alone."""
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))

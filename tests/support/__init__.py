@@ -1,0 +1,1 @@
+"""What the tests share: inputs, layouts, comparisons and guarded memory."""

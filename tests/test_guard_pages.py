@@ -1,0 +1,127 @@
+"""Inputs, outputs and scratch flush against unreadable pages: a stray access kills the run.
+
+The jobs of `test_shapes.py` run between guard pages too.
+"""
+
+import functools
+import itertools
+
+import numpy as np
+import pytest
+import reference
+from support.cases import POSITION_SENSITIVE, on_every_backend, small_case
+from support.checks import assert_close
+from support.detections import detect_runner, stored_outputs
+from support.gradients import gradient_runner
+from support.inputs import DTYPES, FLOATS, clustered_boxes, detector_outputs
+from support.layouts import PLAIN
+from support.memory import guarded, run_with_guarded_scratch
+from support.slots import ascend_runner
+
+import roipool_native as rp
+
+LAYOUT_PAIRS = [*itertools.product(PLAIN, PLAIN), (3, 3), (16, 16), (4, "NCHW"), ("NHWC", 8)]
+
+
+class Guards:
+    """Puts one end of every array, and of the scratch, against an unreadable page."""
+
+    def __init__(self, end):
+        self.end = end
+        self.place = functools.partial(guarded, end=end)
+
+    def check(self, run):
+        on_every_backend(lambda: run_with_guarded_scratch(run, self.end))
+
+
+@pytest.fixture(params=["first", "last"])
+def guards(request):
+    return Guards(request.param)
+
+
+@pytest.mark.parametrize("op", ["roi_pool", "roi_align", "multiscale_roi_align"])
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    "channels", [3, 21, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in (1, 4))]
+)
+def test_region_operators(rng, guards, op, dtype, channels):
+    case = small_case(rng, op, dtype, channels, (5, 7), 2)
+    for layouts in LAYOUT_PAIRS if channels == 21 else LAYOUT_PAIRS[:4]:
+        guards.check(case.runner(*layouts, guards.place))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("channels", [3, 21])
+def test_argmax(rng, guards, dtype, channels):
+    case = small_case(rng, "roi_pool", dtype, channels, (5, 7), 2)
+
+    def run(layout):
+        kernel, out, argmax = case.configured(layout, place=guards.place, argmax=True)
+        kernel.run()
+        case.verify(out, layout, argmax)
+
+    for layout in (*PLAIN, 3):
+        guards.check(functools.partial(run, layout))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "uint8", "int8"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_image_crops_to_float32(rng, guards, dtype, channels):
+    params = {"output_size": (5, 9), "sampling_ratio": 1, "out_dtype": np.float32}
+    case = small_case(rng, "roi_align", dtype, channels, **params)
+    for out_layout in PLAIN:
+        guards.check(case.runner("NHWC", out_layout, guards.place))
+
+
+@pytest.mark.parametrize("op", POSITION_SENSITIVE)
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("groups", [1, 9])
+def test_position_sensitive(rng, guards, op, dtype, groups):
+    case = small_case(rng, op, dtype, groups, (5, 7), 2)
+    for layout in PLAIN:
+        guards.check(case.runner(layout, place=guards.place))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_gradient(rng, guards, dtype):
+    case = small_case(rng, "roi_pool", dtype, 21, (5, 7), 2)
+    for layout in (*PLAIN, 3):
+        guards.check(gradient_runner(rng, case, layout, guards.place))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_ascend(rng, guards, dtype):
+    guards.check(ascend_runner(rng, dtype, (16, 16), guards.place))
+
+
+@pytest.mark.parametrize("count", [1, 3, 8, 13, 70])
+def test_nms(rng, guards, count):
+    inputs = [*map(guards.place, (*clustered_boxes(rng, count), rng.integers(0, 2, count)))]
+    plain, batched = reference.nms(*inputs[:2], 0.9), reference.batched_nms(*inputs, 0.9)
+    guards.check(lambda: assert_close(rp.nms(*inputs[:2], 0.9), plain))
+    guards.check(lambda: assert_close(rp.batched_nms(*inputs, 0.9), batched))
+
+
+def test_priors_and_decoding(rng, guards):
+    sizes = [guards.place(np.array(values, np.float32)) for values in ([20, 30], [30, 50], [2, 3])]
+    priors = reference.prior_box(3, 90, *sizes)
+    guards.check(lambda: assert_close(rp.prior_box(3, 90, *sizes), priors))
+    inputs = [*map(guards.place, (detector_outputs(rng, 108, 1)[0], *priors))]
+    boxes = reference.decode_boxes(*inputs)
+    guards.check(lambda: assert_close(rp.decode_boxes(*inputs), boxes, 1e-6))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    ("classes", "options"),
+    [
+        (1, {"merge": "weighted"}),
+        (3, {"activation": "sigmoid", "multi_label": False}),
+        (21, {"activation": "softmax"}),
+    ],
+)
+def test_detect(rng, guards, dtype, classes, options):
+    inputs, quants = stored_outputs(rng, 37, classes, dtype)
+    guards.check(detect_runner(*map(guards.place, inputs), **options, **quants))
+    transposed = (guards.place(array.T).T for array in inputs)
+    guards.check(detect_runner(*transposed, **options, **quants))

@@ -1,0 +1,181 @@
+"""Whole-process behaviour: workers, exit, signals, limits and the environment."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import roipool_native as rp
+
+pytestmark = pytest.mark.process
+
+PRELUDE = """
+import numpy as np
+import roipool_native as rp
+
+def pooled(value):
+    x = np.full((1, 64, 32, 32), value, np.float32)
+    out = rp.roi_pool(x, np.tile([0, 0, 0, 31, 31], (200, 1)), 7, threads=3)
+    return int(out.min()), int(out.max())
+"""
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Run a script in a new interpreter, expecting success, and return the lines it prints."""
+
+    def run(source, prelude=PRELUDE, **variables):
+        script = tmp_path / "script.py"
+        script.write_text(prelude + textwrap.dedent(source))
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"} | variables
+        done = subprocess.run(
+            [sys.executable, script], env=environment, capture_output=True, text=True, timeout=300
+        )
+        assert done.returncode == 0, done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stdout.splitlines()
+
+    return run
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_of_a_process_whose_pool_is_running(python, method):
+    printed = python(f"""
+        import multiprocessing, threading
+
+        def work():
+            print(pooled(2), threading.active_count() > 1, flush=True)
+
+        if __name__ == "__main__":
+            print(pooled(1), flush=True)
+            worker = multiprocessing.get_context("{method}").Process(target=work)
+            worker.start()
+            worker.join()
+            print(worker.exitcode, pooled(3))
+    """)
+    assert printed == ["(1, 1)", "(2, 2) True", "0 (3, 3)"]
+
+
+@pytest.mark.parametrize("warm_up", ["pooled(0)", ""], ids=["warm", "cold"])
+def test_calls_at_interpreter_exit(python, warm_up):
+    printed = python(f"""
+        import atexit, threading
+
+        def after_the_main_thread():
+            threading.main_thread().join()
+            print(pooled(1))
+
+        {warm_up}
+        atexit.register(lambda: print(pooled(2)))
+        threading.Thread(target=after_the_main_thread).start()
+    """)
+    assert printed == ["(1, 1)", "(2, 2)"]
+
+
+def test_ctrl_c_stops_a_long_threaded_job(python):
+    """The whole job reads 500 billion cells. Most of it must never be done."""
+    printed = python("""
+        import os, signal, threading, time
+
+        x = np.ones((1, 256, 256, 64), np.float32)
+        rois = np.tile(np.array([0, 0, 0, 255, 255], np.float32), (120_000, 1))
+        out = np.zeros((len(rois), 1, 1, 64), np.float32)
+
+        def interrupt():
+            while not out[::16].any():
+                time.sleep(0.005)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Thread(target=interrupt).start()
+        try:
+            rp.roi_pool(x, rois, 1, layout="NHWC", out=out, threads=2)
+        except KeyboardInterrupt:
+            done = out.mean()
+            print(pooled(1), done == out.mean())
+            print(done)
+    """)
+    assert printed[0] == "(1, 1) True"
+    assert 0 < float(printed[1]) < 0.05
+
+
+TOO_LARGE = """
+    x, rois = np.ones((1, 4, 4, 4), np.float32), np.zeros(({boxes}, 5), np.float32)
+    grad, argmax = rp.roi_pool(x, rois[:1], 1, return_argmax=True)
+    for call in (
+        lambda: rp.roi_pool(x, rois, 4096),
+        lambda: rp.roi_align(x, rois, 4096),
+        lambda: rp.multiscale_roi_align([x], rois, 4096, [1]),
+        lambda: rp.roi_pool_backward(grad, rois[:1], argmax, ({boxes}, 4, 4096, 4096)),
+    ):
+        try:
+            call()
+        except MemoryError:
+            print("MemoryError")
+    print(pooled(1))
+"""
+
+
+def test_request_too_large_for_any_machine(python):
+    assert python(TOO_LARGE.format(boxes=2_000_000)) == ["MemoryError"] * 4 + ["(1, 1)"]
+
+
+def test_request_too_large_for_the_address_space_limit(python):
+    limit = """
+    import mmap, resource
+
+    pooled(0)
+    limit = int(open("/proc/self/statm").read().split()[0]) * mmap.PAGESIZE + (1 << 30)
+    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != limit:
+        print("ignored")
+        raise SystemExit
+    """
+    printed = python(limit + TOO_LARGE.format(boxes=8))
+    if printed == ["ignored"]:
+        pytest.skip("qemu-user ignores RLIMIT_AS")
+    assert printed == ["MemoryError"] * 4 + ["(1, 1)"]
+
+
+def test_environment_sets_the_defaults(python):
+    source = """
+        import threading
+
+        rp.roi_pool(np.ones((1, 64, 32, 32), "f4"), np.tile([0, 0, 0, 31, 31], (3000, 1)), 7)
+        print(rp.backend(), threading.active_count() > 1)
+    """
+    assert python(source, ROIPOOL_BACKEND="scalar", ROIPOOL_NUM_THREADS="1") == ["scalar False"]
+    best = rp.available_backends()[0]
+    assert python(source, ROIPOOL_BACKEND=best, ROIPOOL_NUM_THREADS="3") == [f"{best} True"]
+
+
+@pytest.mark.parametrize("variable", ["ROIPOOL_BACKEND", "ROIPOOL_NUM_THREADS"])
+def test_bad_environment_variable_is_named(python, variable):
+    source = """
+        import numpy as np
+        try:
+            import roipool_native as rp
+            rp.roi_pool(np.ones((1, 64, 32, 32), "f4"), np.tile([0, 0, 0, 31, 31], (3000, 1)), 7)
+        except ValueError as error:
+            print(error)
+    """
+    (message,) = python(source, prelude="", **{variable: "plenty"})
+    assert variable in message
+    assert "plenty" in message
+
+
+def test_import_needs_only_numpy_and_starts_no_thread(python):
+    source = """
+        import sys, threading
+        import numpy
+        before = set(sys.modules)
+        import roipool_native
+        added = {name.partition(".")[0] for name in set(sys.modules) - before}
+        print(*sorted(n for n in added - sys.stdlib_module_names if "cython" not in n))
+        print(threading.active_count())
+    """
+    modules, threads = python(source, prelude="")
+    assert set(modules.split()) - {"numpy"} == {"roipool_native"}
+    assert threads == "1"
