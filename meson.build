@@ -44,7 +44,10 @@ py.extension_module(
   'csrc/rois.c',
   'csrc/sort.c',
   'csrc/workspace.c',
-  c_args: c_args + ['-DRP_VERSION="@0@"'.format(meson.project_version())],
+  c_args: c_args + [
+    '-DRP_VERSION="@0@"'.format(meson.project_version()),
+    '-Wno-unused-parameter',  # Cython's enum conversions have one under the limited API
+  ],
   include_directories: include,
   link_with: libraries,
   dependencies: libm,
