@@ -67,7 +67,8 @@ def select(
 ):
     """Return the anchors, classes and scores of the best candidates, by falling score."""
     cdef c.rp_selection job
-    job.scores, job.activation, job.threshold = scores.matrix, ACTIVATIONS[activation], threshold
+    job.scores, job.threshold = scores.matrix, threshold
+    job.activation = <c.rp_activation><int>ACTIVATIONS[activation]
     job.scale, job.zero = quant
     job.background, job.multi_label = background, multi_label
     cdef ptrdiff_t capacity = -1, count = min(USUAL_CANDIDATES, scores.rows * scores.columns)

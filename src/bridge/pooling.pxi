@@ -43,7 +43,7 @@ cdef class Operator:
         bint position_sensitive=False, int input_zero=0, int output_zero=0, float gain=1,
         const uint8_t[::1] table=None, tuple pyramid=None,
     ):
-        self.op.rule, self.op.scale = RULES[rule], scale
+        self.op.rule, self.op.scale = <c.rp_rule><int>RULES[rule], scale
         self.op.sampling_ratio, self.op.aligned = sampling_ratio, aligned
         self.op.position_sensitive = position_sensitive
         self.op.input_zero, self.op.output_zero, self.op.gain = input_zero, output_zero, gain
