@@ -45,10 +45,16 @@ Costs = dict[str, float | None]
 Meter = Callable[[Sequence[Contender], Options, str], Costs]
 
 
+def _estimate(timer: timeit.Timer) -> float:
+    """Time one warm call. A short one is tried again: a stall would leave it too few repeats."""
+    seconds = timer.timeit(1)
+    return min(timer.repeat(3, 1)) if seconds < 4 * SAMPLE_SECONDS else seconds
+
+
 def median_times(contenders: Sequence[Contender], options: Options, _label: str) -> Costs:
     """Return median seconds per call, from rounds in which each contender runs in random order."""
     timers = {each.name: timeit.Timer(each.run) for each in contenders if each.is_right()}
-    once = {name: timer.timeit(1) for name, timer in timers.items()}
+    once = {name: _estimate(timer) for name, timer in timers.items()}
     calls = {name: max(1, int(SAMPLE_SECONDS / seconds)) for name, seconds in once.items()}
     round_seconds = sum(max(seconds, SAMPLE_SECONDS) for seconds in once.values())
     least, most, budget = (3, 5, 0.2) if options.quick else (5, 31, 1.0)

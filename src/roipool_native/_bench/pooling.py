@@ -74,9 +74,10 @@ def ours_nhwc(job: Job, options: Options, name: str = "ours", **keywords: Any) -
 
 
 def floor(out: Array | None) -> Contender:
-    """Fill the output and read nothing: what memory allows."""
+    """Fill the output with memset: what memory allows. Not with zeros, which CPUs short-cut."""
     assert out is not None
-    return Contender("floor", partial(out.view(np.uint8).fill, 0), lambda _: not out.any(), out)
+    raw = out.view(np.uint8)
+    return Contender("floor", partial(raw.fill, 1), lambda _: raw.min() == raw.max() == 1, out)
 
 
 def against_peers(job: Job, options: Options, names: tuple[str, ...] = PEERS) -> list[Contender]:
