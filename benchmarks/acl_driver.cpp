@@ -16,7 +16,8 @@ static bool read_into(Tensor &tensor) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 9) return 2;
+    if (argc != 9)
+        return 2;
     const auto number = [argv](int index) { return std::stoul(argv[index]); };
     const auto images = number(2), channels = number(3), height = number(4), width = number(5);
     const auto boxes = number(6), size = number(7);
@@ -31,8 +32,10 @@ int main(int argc, char **argv) {
     Scheduler::get().set_num_threads(1);
     NEROIPoolingLayer layer;
     layer.configure(&x, &rois, &out, ROIPoolingLayerInfo(size, size, std::stof(argv[8])));
-    for (Tensor *tensor : {&x, &rois, &out}) tensor->allocator()->allocate();
-    if (!read_into(x) || !read_into(rois)) return 1;
+    for (Tensor *tensor : {&x, &rois, &out})
+        tensor->allocator()->allocate();
+    if (!read_into(x) || !read_into(rois))
+        return 1;
 
     close(-4242);
     layer.run();

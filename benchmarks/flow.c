@@ -37,12 +37,14 @@ static uint64_t instructions;
 static bool counting;
 
 static void on_execute(unsigned cpu, void *data) {
-    if (!counting) return;
+    if (!counting)
+        return;
     struct block *block = data;
     instructions += block->length;
     if (previous) {
         struct edge **edge = &previous->edges;
-        while (*edge && (*edge)->to != block) edge = &(*edge)->next;
+        while (*edge && (*edge)->to != block)
+            edge = &(*edge)->next;
         if (!*edge) {
             *edge = calloc(1, sizeof **edge);
             (*edge)->to = block;
@@ -79,9 +81,11 @@ static void write_and_reset(void) {
 }
 
 static void on_syscall(uint64_t id, unsigned cpu, int64_t number, uint64_t first) {
-    if (number != SYS_CLOSE || ((int)first != START && (int)first != STOP)) return;
+    if (number != SYS_CLOSE || ((int)first != START && (int)first != STOP))
+        return;
     counting = (int)first == START;
-    if (!counting) write_and_reset();
+    if (!counting)
+        write_and_reset();
 }
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv) {
