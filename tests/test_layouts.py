@@ -95,6 +95,15 @@ def test_blocked_output_of_a_ragged_channel_count_is_padded_with_zeros(rng, back
     assert not to_nchw(out, 16)[:, 19:].any()
 
 
+def test_padding_of_a_blocked_argmax_points_nowhere(rng, backend):
+    case = small_case(rng, "roi_pool", channels=5)
+    kernel, out, argmax = case.configured("NHWC", 8, argmax=True)
+    kernel.run()
+    case.verify(out, 8, argmax)
+    assert not out[..., 5:].any()
+    assert (argmax[..., 5:] == -1).all()
+
+
 @every_dtype
 @pytest.mark.parametrize(("channels", "c0"), [(1, 16), (16, 16), (19, 8), (7, 3), (5, 1)])
 def test_to_and_from_nc1hwc0(rng, dtype, channels, c0):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.cases import KERNELS, POSITION_SENSITIVE, Case, small_case
+from support.cases import KERNELS, POSITION_SENSITIVE, Case, on_every_backend, small_case
 from support.checks import assert_close, peak_allocation
 from support.inputs import DTYPES, FLOATS, detector_outputs, random_map
 from support.layouts import PLAIN, layout_name, shape_in, to_layout, to_nchw
@@ -91,7 +91,7 @@ def test_a_warm_run_allocates_no_scratch(rng, backend, op):
 @pytest.mark.parametrize(
     "shape", [(1, 8, 18000, 18000), (9, 8, 6000, 6000)], ids=["one-image", "last-image"]
 )
-def test_patch_beyond_2_to_the_31(rng, backend, op, dtype, layout, shape):
+def test_patch_beyond_2_to_the_31(rng, op, dtype, layout, shape):
     patch = random_map(rng, (1, 8, 12, 12), dtype)
     x = lazy_zeros(shape_in(layout, shape), dtype)
     corner = np.s_[-1:, -12:, -12:] if layout == "NHWC" else np.s_[-1:, :, -12:, -12:]
@@ -100,7 +100,8 @@ def test_patch_beyond_2_to_the_31(rng, backend, op, dtype, layout, shape):
     near = np.array([[0, 2, 3, 10, 11], [0, 4, 4, 12, 12]], np.float32)
     far = near + np.array([shape[0] - 1, *[shape[2] - 12] * 4], np.float32)
     case = Case(op, patch, near, output_size=2)
-    case.verify(getattr(rp, op)(x, far, 2, layout=layout_name(layout)), layout)
+    pool = getattr(rp, op)
+    on_every_backend(lambda: case.verify(pool(x, far, 2, layout=layout_name(layout)), layout))
 
 
 @pytest.mark.parametrize("op", KERNELS)

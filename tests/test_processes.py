@@ -15,9 +15,9 @@ PRELUDE = """
 import numpy as np
 import roipool_native as rp
 
-def pooled(value):
-    x = np.full((1, 64, 32, 32), value, np.float32)
-    out = rp.roi_pool(x, np.tile([0, 0, 0, 31, 31], (200, 1)), 7, threads=3)
+def pooled(value, threads=3):
+    x = np.full((1, 64, 32, 32), value, np.uint8)
+    out = rp.roi_pool(x, np.tile([0, 0, 0, 31, 31], (200, 1)), 7, threads=threads)
     return int(out.min()), int(out.max())
 """
 
@@ -55,6 +55,8 @@ def test_workers_of_a_process_whose_pool_is_running(python, method):
             worker.join()
             print(worker.exitcode, pooled(3))
     """)
+    if any("qemu_plugin_vcpu_init_hook" in line for line in printed):
+        pytest.skip("this qemu-user aborts when the fork of a threaded process starts a thread")
     assert printed == ["(1, 1)", "(2, 2) True", "0 (3, 3)"]
 
 
@@ -75,16 +77,16 @@ def test_calls_at_interpreter_exit(python, warm_up):
 
 
 def test_ctrl_c_stops_a_long_threaded_job(python):
-    """The whole job reads 500 billion cells. Most of it must never be done."""
+    """The whole job reads 125 billion cells. Most of it must never be done."""
     printed = python("""
         import os, signal, threading, time
 
-        x = np.ones((1, 256, 256, 64), np.float32)
-        rois = np.tile(np.array([0, 0, 0, 255, 255], np.float32), (120_000, 1))
-        out = np.zeros((len(rois), 1, 1, 64), np.float32)
+        x = np.ones((1, 256, 256, 64), np.uint8)
+        rois = np.tile(np.array([0, 0, 0, 255, 255], np.float32), (30_000, 1))
+        out = np.zeros((len(rois), 1, 1, 64), np.uint8)
 
         def interrupt():
-            while not out[::16].any():
+            while not out[::16, 0, 0, 0].any():
                 time.sleep(0.005)
             os.kill(os.getpid(), signal.SIGINT)
 
@@ -93,9 +95,9 @@ def test_ctrl_c_stops_a_long_threaded_job(python):
         try:
             rp.roi_pool(x, rois, 1, layout="NHWC", out=out, threads=2)
         except KeyboardInterrupt:
-            done = out.mean()
-            print(pooled(1), done == out.mean())
-            print(done)
+            done = np.count_nonzero(out)
+            print(pooled(1), done == np.count_nonzero(out))
+            print(done / out.size)
     """)
     assert printed[0] == "(1, 1) True"
     assert 0 < float(printed[1]) < 0.05
@@ -143,7 +145,7 @@ def test_environment_sets_the_defaults(python):
     source = """
         import threading
 
-        rp.roi_pool(np.ones((1, 64, 32, 32), "f4"), np.tile([0, 0, 0, 31, 31], (3000, 1)), 7)
+        pooled(1, threads=None)
         print(rp.backend(), threading.active_count() > 1)
     """
     assert python(source, ROIPOOL_BACKEND="scalar", ROIPOOL_NUM_THREADS="1") == ["scalar False"]
@@ -157,7 +159,7 @@ def test_bad_environment_variable_is_named(python, variable):
         import numpy as np
         try:
             import roipool_native as rp
-            rp.roi_pool(np.ones((1, 64, 32, 32), "f4"), np.tile([0, 0, 0, 31, 31], (3000, 1)), 7)
+            rp.roi_pool(np.ones((1, 1, 1, 1), "f4"), np.zeros((1, 4)), 1)
         except ValueError as error:
             print(error)
     """

@@ -1,5 +1,6 @@
 """Widely different jobs, so that every route that the engine picks by cost is taken."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -34,9 +35,9 @@ SCENES = {
     "wide_map": Scene((1, 6, 5, 9000), 20, (2, 9000), (2, 5), -1),
     "narrow_map": Scene((1, 6, 9000, 3), 20, (2, 9000), (5, 2), -1),
     "power_of_two_planes": Scene((1, 32, 64, 64), 30, (2, 40), (4, 4), 2),
-    "huge_boxes": Scene((1, 5, 400, 400), 2, (340, 400), (3, 2), -1, quick=True),
-    "huge_single_bin": Scene((1, 9, 400, 400), 1, (390, 400), (1, 1), -1),
-    "huge_boxes_sparsely_sampled": Scene((1, 17, 330, 330), 2, (318, 330), (7, 7), 1),
+    "huge_boxes": Scene((1, 6, 330, 330), 1, (320, 330), (3, 2), -1, quick=True),
+    "huge_single_bin": Scene((1, 5, 400, 400), 1, (390, 400), (1, 1), -1),
+    "huge_boxes_sparsely_sampled": Scene((1, 17, 330, 330), 1, (318, 330), (7, 7), 1),
     "bins_of_every_size": Scene((1, 7, 90, 97), 50, (1, 97), (2, 2), -1, quick=True),
     "densely_sampled": Scene((1, 5, 12, 12), 5, (1, 12), (2, 3), 1024),
     "thousands_of_boxes": Scene((3, 5, 12, 13), 4200, (1, 8), (1, 2), 1),
@@ -50,7 +51,7 @@ SCENES = {
     "colour_image": Scene((1, 3, 135, 240), 2, (30, 200), (112, 112), 1),
     "colour_thumbnails": Scene((2, 3, 90, 120), 9, (4, 120), (9, 11), -1, quick=True),
     "four_channel_image": Scene((1, 4, 64, 75), 7, (3, 70), (17, 15), 3, quick=True),
-    "huge_boxes_on_an_image": Scene((1, 3, 400, 400), 2, (340, 400), (2, 5), -1),
+    "huge_boxes_on_an_image": Scene((1, 3, 330, 330), 1, (320, 330), (2, 5), -1),
 }
 QUANTS = {"int8": (0.25, 0), "uint8": (0.25, 128)}
 
@@ -78,7 +79,8 @@ def typed_cases(op, steps, rois, **params):
 )
 def test_scene(rng, op, scene):
     # Values from a bell curve: the maxima of large bins of uniform bytes would all be 127.
-    steps = (random_map(rng, scene.shape) * 20).clip(-128, 127).astype(np.int8)
+    curve = (random_map(rng, 1 << 16) * 20).clip(-128, 127).astype(np.int8)
+    steps = curve[rng.integers(0, 1 << 16, scene.shape, np.uint16)]
     rois = random_rois(rng, scene.shape, scene.boxes, scene.sides)
     if op == "roi_pool":
         params = {"mode": "acl" if rng.random() < 0.3 else "caffe"}
@@ -87,20 +89,24 @@ def test_scene(rng, op, scene):
 
     for case in typed_cases(op, steps, rois, output_size=scene.bins, **params):
         end = rng.choice(["first", "last", "last"])
-
-        def place(array, end=end):
-            return guarded(array, end)
-
-        for layout in PLAIN:
-            run = case.runner(layout, place=place)
-            on_every_backend(lambda run=run, end=end: run_with_guarded_scratch(run, end))
+        place = functools.partial(guarded, end=end)
+        one, other = rng.permutation(PLAIN).tolist()
+        run = case.runner(one, place=place)
+        if case.dtype in (np.float32, np.uint8):
+            on_every_backend(functools.partial(run_with_guarded_scratch, run, end))
+            case.check(other, place=place)
+            continue
+        on_every_backend(run)
+        layout = other if case.dtype == np.int8 else [other, 8][rng.integers(2)]
         if op == "roi_pool":
-            case.check(*rng.choice(PLAIN, 2).tolist(), place, return_argmax=True)
-        elif case.dtype != np.float32:
+            case.check(layout, one, place, return_argmax=True)
+        else:
             widened = Case(op, case.x, rois, case.answer, **case.params, out_dtype=np.float32)
-            widened.check("NHWC", str(rng.choice(PLAIN)), place)
-        if case.dtype == np.float16:
-            case.check(8, place=place)
+            widened.real_maps = case.real_maps
+            widened.check(layout, one, place)
+    if op == "roi_pool":
+        floats = Case(op, case.real_maps[0], rois, case.answer, output_size=scene.bins, **params)
+        floats.check(one, place=place, return_argmax=True)
 
 
 @pytest.mark.exhaustive

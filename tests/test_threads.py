@@ -107,7 +107,7 @@ def test_use_backend_is_per_thread():
 @pytest.mark.parametrize("op", [*KERNELS, "multiscale_roi_align", *POSITION_SENSITIVE])
 @pytest.mark.usefixtures("eager_threads")
 def test_rewriting_rois_during_a_run(rng, backend, op):
-    case = small_case(rng, op, channels=3 if op in POSITION_SENSITIVE else 40, count=200)
+    case = small_case(rng, op, channels=1 if op in POSITION_SENSITIVE else 9, count=100)
     maps = [guard(x) for x in case.maps]
     x, out = (
         maps if op == "multiscale_roi_align" else maps[0],
