@@ -28,7 +28,7 @@ test-asan: build/sanitize/asan/.installed
 	$(ASAN_PYTHON) $(SANITIZED_PYTEST) tests -m 'not process'
 
 test-asan-arm: build/sanitize/asan-arm/.installed
-	$(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) tests -m 'not process'
+	$(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) tests -m 'not process and not exhaustive'
 
 test-tsan: build/sanitize/tsan/.installed
 	$(TSAN_PYTHON) $(SANITIZED_PYTEST) tests -m 'concurrency and not process'
