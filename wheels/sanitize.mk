@@ -42,13 +42,14 @@ fuzz-native: build/sanitize/asan/.installed
 fuzz-arm: build/sanitize/asan-arm/.installed
 	ROIPOOL_FUZZ_SECONDS=$(FUZZ_SECONDS) $(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) tests/test_fuzz.py
 
-build/sanitize/asan/.installed: SANITIZER := $(ASAN)
-build/sanitize/tsan/.installed: SANITIZER := -Db_sanitize=thread
+# -g1 puts line numbers in reports. Full debug information takes minutes on the inlined kernels.
+build/sanitize/asan/.installed: SANITIZER := $(ASAN) -Dc_args=-g1
+build/sanitize/tsan/.installed: SANITIZER := -Db_sanitize=thread -Dc_args=-g1
 build/sanitize/asan-arm/.installed: SANITIZER := $(ASAN) $(call cross_options,$(ARM_PYTHON),gcc)
 build/sanitize/asan-arm/.installed: $(ARM_SYSROOT)/.ready | build/sanitize/.cross-gcc
 
 build/sanitize/%/.installed: $(SOURCES) $(TOOLS)/.ready
-	$(call build_wheel,$(TOOLS),$(@D),$(SANITIZER) -Doptimization=1 -Ddebug=true -Db_lundef=false)
+	$(call build_wheel,$(TOOLS),$(@D),$(SANITIZER) -Doptimization=1 -Db_lundef=false)
 	rm -rf $(@D)/site
 	$(PYTHON) -m zipfile -e $(@D)/dist/*.whl $(@D)/site
 	@touch $@
