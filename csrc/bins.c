@@ -8,11 +8,8 @@ typedef struct {
     int32_t size, bins;
 } side;
 
-/* Starts an axis over with no bins. */
-static rp_axis no_bins(rp_tap *taps) { return (rp_axis){.taps = taps, .low = INT32_MAX}; }
-
 /* Widens an axis to take in a bin that has `length` taps within the cells [low, high). */
-static void include_bin(rp_axis *axis, int32_t bin, int32_t length, int32_t low, int32_t high) {
+INLINE void include_bin(rp_axis *axis, int32_t bin, int32_t length, int32_t low, int32_t high) {
     if (axis->length == 0)
         axis->start = bin;
     axis->stop = bin + 1;
@@ -21,17 +18,20 @@ static void include_bin(rp_axis *axis, int32_t bin, int32_t length, int32_t low,
     axis->high = (int32_t)most(axis->high, high);
 }
 
+/* roundf, without the call that it is on x86. In double, adding the half is exact enough. */
+static int32_t round_away(float v) { return (int32_t)((double)v + copysign(0.5, v)); }
+
 static int32_t round_up(float positive) {
     int32_t whole = (int32_t)positive;
     return whole + ((float)whole < positive);
 }
 
 /* Bins that are runs of whole cells. Each bin's run is drafted as its first cell and its end. */
-static void draft_runs(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
-    int32_t origin = (int32_t)roundf(s.from * op->scale);
-    int32_t span = (int32_t)roundf(s.to * op->scale) - origin + (op->rule == RP_CAFFE);
+INLINE void draft_runs(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
+    int32_t origin = round_away(s.from * op->scale);
+    int32_t span = round_away(s.to * op->scale) - origin + (op->rule == RP_CAFFE);
     if (op->rule == RP_ACL) /* the bound only matters if the difference overflows */
-        span = (int32_t)roundf(fminf(fmaxf((s.to - s.from) * op->scale, 0), 0x1p26f));
+        span = round_away(fminf(fmaxf((s.to - s.from) * op->scale, 0), 0x1p26f));
     float length = (float)most(span, 1), bins = (float)s.bins, step = length / bins;
     /* Position-sensitive pooling never reads the last row or column. */
     int32_t limit = s.size - (op->rule == RP_AVERAGE);
@@ -47,7 +47,7 @@ static void draft_runs(const rp_operator *op, side s, rp_draft draft, rp_axis *a
 }
 
 /* Returns whether an empty bin lies between others, as it can by ACL's rule. */
-static bool pad_runs(const rp_operator *op, rp_draft draft, const rp_axis *axis) {
+INLINE bool pad_runs(const rp_operator *op, rp_draft draft, const rp_axis *axis) {
     bool gaps = false;
     rp_tap *tap = axis->taps;
     int32_t length = axis->length, base = axis->low;
@@ -94,7 +94,7 @@ static int32_t first_sample_on_map(samples s) {
 }
 
 /* Writes one tap for each cell that the samples touch, and returns how many. */
-static int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps) {
+INLINE int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps) {
     int32_t count = 0, cell = -1;
     double near = 0, far = 0; /* the weights so far of `cell` and of the next one */
     for (int32_t index = first_sample_on_map(s);; index++) {
@@ -114,7 +114,7 @@ static int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps
 }
 
 /* Bins that average bilinear samples. Their taps are drafted end to end. */
-static bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
+INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
     float shift = op->aligned ? 0.5f : 0;
     float origin = s.from * op->scale - shift, length = (s.to * op->scale - shift) - origin;
     float step = (op->aligned || length > 1 ? length : 1) / (float)s.bins;
@@ -137,7 +137,7 @@ static bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis
 }
 
 /* Returns whether an empty bin lies between others. */
-static bool pad_samples(rp_draft draft, const rp_axis *axis) {
+INLINE bool pad_samples(rp_draft draft, const rp_axis *axis) {
     bool gaps = false;
     rp_tap *tap = axis->taps;
     int32_t length = axis->length, base = axis->low;
@@ -156,7 +156,9 @@ static bool pad_samples(rp_draft draft, const rp_axis *axis) {
     return gaps;
 }
 
-static bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_axis *axis, bool *empties) {
+INLINE bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_tap *taps, rp_axis *planned,
+                      bool *empties) {
+    rp_axis *axis = &(rp_axis){.taps = taps, .low = INT32_MAX};
     if (op->rule != RP_ALIGN)
         draft_runs(op, s, draft, axis);
     else if (!draft_samples(op, s, draft, axis))
@@ -165,6 +167,7 @@ static bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_axis *ax
         return false;
     *empties |= op->rule == RP_ALIGN ? pad_samples(draft, axis) : pad_runs(op, draft, axis);
     *empties |= axis_bins(axis) < s.bins;
+    *planned = *axis;
     return true;
 }
 
@@ -172,11 +175,9 @@ bool rp_plan_bins(const rp_job *job, const rp_roi *roi, rp_draft draft, rp_tap *
     side y = {roi->y1, roi->y2, job->op->gain, (int32_t)job->x.height, (int32_t)job->out.height};
     side x = {roi->x1, roi->x2, 1, (int32_t)job->x.width, (int32_t)job->out.width};
     box->has_empty_bins = false;
-    box->y = no_bins(taps);
-    if (!plan_axis(job->op, y, draft, &box->y, &box->has_empty_bins))
+    if (!plan_axis(job->op, y, draft, taps, &box->y, &box->has_empty_bins))
         return false;
-    box->x = no_bins(taps + axis_taps(&box->y));
-    if (!plan_axis(job->op, x, draft, &box->x, &box->has_empty_bins))
+    if (!plan_axis(job->op, x, draft, taps + axis_taps(&box->y), &box->x, &box->has_empty_bins))
         return false;
     if (roi->blank || box->y.length == 0 || box->x.length == 0) {
         box->y = box->x = (rp_axis){.taps = taps};

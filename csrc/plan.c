@@ -77,7 +77,9 @@ rp_status rp_plan_batch(const rp_job *job, const rp_machine *machine, const rp_w
     *batch = (rp_batch){.next_row = row};
     for (ptrdiff_t i = 0; i < count; i++) {
         rp_route route = choose_route(job, machine, w, w->boxes + i, density);
-        w->order[i] = pair_of(route, (uint32_t)i);
+        /* Position-sensitive boxes all take one route, which wants them by image. */
+        uint32_t key = job->op->position_sensitive ? (uint32_t)w->boxes[i].image : route;
+        w->order[i] = pair_of(key, (uint32_t)i);
         for (int later = (int)route + 1; later <= ROUTES; later++)
             batch->starts[later]++;
     }

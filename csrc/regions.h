@@ -1,7 +1,11 @@
 /* Grouping boxes into regions: parts of an image that are repacked once for all their boxes.
  *
  * A region's boxes are visited by their bottom edge, so a tile only has to keep as many rows as the
- * tallest box has. It is a ring: row r of the map lives in slot (r - top) % slots. */
+ * tallest box has. It is a ring: row r of the map lives in slot (r - top) % slots.
+ *
+ * Where maxima are taken over the same cells many times, a region is paired. Each slot then has
+ * four tables, one after another: its row's cells; the maximum of each with the cell to its right;
+ * and the maxima of those two tables with the same tables of the row above. */
 #ifndef RP_REGIONS_H
 #define RP_REGIONS_H
 
@@ -11,6 +15,10 @@ typedef struct {
     ptrdiff_t start, stop; /* positions in the workspace's order */
     ptrdiff_t image, top, left;
     ptrdiff_t slots, slot_lines;
+    ptrdiff_t table_lines; /* in one table of a slot */
+    ptrdiff_t row_lines;   /* from one row tap's cell to the next: half a slot, if paired */
+    ptrdiff_t cells;       /* to repack */
+    bool paired;
     bool oversized; /* one box that no tile can hold: its rows pass through one at a time */
 } rp_region;
 

@@ -18,11 +18,20 @@ static void assign_level(const rp_pyramid *pyramid, rp_roi *roi) {
     roi->elsewhere = level != (float)pyramid->level;
 }
 
-rp_status rp_read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
+INLINE void read_row(rp_type type, const rp_matrix *rois, ptrdiff_t row, double *values) {
+    if (rois->columns == 5)
+        values[0] = read_value(type, matrix_at(rois, row, 0));
+    for (int i = 1; i < 5; i++)
+        values[i] = read_value(type, matrix_at(rois, row, rois->columns - 5 + i));
+}
+
+INLINE rp_status read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
     const rp_matrix *rois = &job->rois;
     double values[5] = {0};
-    for (ptrdiff_t column = 0; column < rois->columns; column++)
-        values[5 - rois->columns + column] = read_value(rois->type, matrix_at(rois, row, column));
+    if (rois->type == RP_F32)
+        read_row(RP_F32, rois, row, values);
+    else
+        read_row(rois->type, rois, row, values);
 
     double image = values[0];
     if (!(image >= 0 && image < (double)job->x.count) || (double)(ptrdiff_t)image != image)
@@ -44,6 +53,10 @@ rp_status rp_read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
     return (rp_status){.fault = RP_OK};
 }
 
+rp_status rp_read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
+    return read_roi(job, row, roi);
+}
+
 static float cells_read(const rp_operator *op, float length, ptrdiff_t size, ptrdiff_t bins) {
     ptrdiff_t limit = op->sampling_ratio > 0 ? least(size, 2 * op->sampling_ratio * bins) : size;
     float cells = fabsf(length) * op->scale + 1;
@@ -54,7 +67,7 @@ rp_status rp_check_boxes(const rp_job *job, rp_window window, double *work) {
     double values = 0;
     for (ptrdiff_t row = window.roi_start; row < window.roi_stop; row++) {
         rp_roi roi;
-        rp_status status = rp_read_roi(job, row, &roi);
+        rp_status status = read_roi(job, row, &roi);
         if (status.fault)
             return status;
         if (!roi.elsewhere)

@@ -5,19 +5,29 @@ enum {
     BATCH_BOXES = 4096,
     BATCH_TAPS = 128 * 1024,
     TILE_LINES = 72 * 1024,
-    STAGED_LINES = 1024,
 };
+
+/* The most lines that a route could want to keep for each cell of the map. */
+static ptrdiff_t lines_a_cell(const rp_job *job) {
+    if (job->op->position_sensitive) /* a vector, at most half a line, for each bin of a row */
+        return ceil_div(job->out.width, 2);
+    ptrdiff_t tiles = least(ceil_div(most(job->x.block, job->out.block), LINE_FLOATS), MOST_TILES);
+    return takes_maximum(job->op) ? tiles * PAIRED_TABLES : tiles;
+}
 
 rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory) {
     ptrdiff_t height = job->x.height, width = job->x.width, box_taps = most_box_taps(job);
     ptrdiff_t bins = job->out.height * job->out.width;
-    ptrdiff_t whole_map = (MOST_TILES * height + 2 * NARROW_BLOCK) * (width + LINE_FLOATS);
+    /* The margins are for ROUTE_ROWS, which even on a map of one cell needs some lines. */
+    ptrdiff_t rows = least(lines_a_cell(job) * height, TILE_LINES) + 2 * NARROW_BLOCK;
+    ptrdiff_t whole_map = rows * (width + LINE_FLOATS);
 
     rp_workspace w;
     w.box_room = least(job->rois.rows, BATCH_BOXES);
     w.tap_room = least(w.box_room * box_taps, BATCH_TAPS) + box_taps;
     w.tile_lines = most(least(whole_map, TILE_LINES), width);
-    w.staged_lines = most(least(bins, STAGED_LINES), NARROW_BLOCK * job->out.width);
+    w.staged_lines = most(least(MOST_TILES * bins, STAGED_LINES),
+                          most(MOST_TILES, NARROW_BLOCK) * job->out.width);
 
     w.boxes = arena_take(memory, w.box_room, sizeof(rp_box));
     w.order = arena_take(memory, w.box_room, sizeof(rp_pair));

@@ -8,10 +8,12 @@
 enum {
     /* Half of the smallest L1 that we aim at: the rows of a box between its two passes. */
     FOLDED_LINES = 16 * 1024 / LINE,
-    /* The smallest L2 that we aim at. The threads of a job divide it. */
-    CACHED_LINES = 512 * 1024 / LINE,
+    /* The most bins that are staged at once, unless a row of them is longer. */
+    STAGED_LINES = 1024,
     /* Tiles that one visit to a box may serve. */
     MOST_TILES = 4,
+    /* The tables of a paired region: see regions.h. */
+    PAIRED_TABLES = 4,
     /* The widest channel block that is pooled along its rows. */
     NARROW_BLOCK = 4,
 };

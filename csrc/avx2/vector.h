@@ -12,6 +12,12 @@ typedef struct {
 #define INTS(v) _mm256_castps_si256(v)
 #define FLOATS(v) _mm256_castsi256_ps(v)
 
+/* Each core has an L2 of its own. */
+INLINE ptrdiff_t cache_bytes(int sharers) {
+    (void)sharers;
+    return 1024 * 1024;
+}
+
 INLINE __m128i load_128(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
 INLINE void store_128(void *p, __m128i v) { _mm_storeu_si128((__m128i *)p, v); }
 
@@ -33,9 +39,11 @@ INLINE void group_stream(char *p, group g) {
     _mm256_stream_ps((float *)p, g.val[0]);
     _mm256_stream_ps((float *)(p + 32), g.val[1]);
 }
+INLINE group after_loads(group g) { return g; }
 INLINE void end_streaming(void) { _mm_sfence(); }
 
 INLINE vec vec_add(vec a, vec b) { return _mm256_add_ps(a, b); }
+INLINE vec vec_add_int(vec a, vec b) { return FLOATS(_mm256_add_epi32(INTS(a), INTS(b))); }
 INLINE vec vec_sub(vec a, vec b) { return _mm256_sub_ps(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return _mm256_mul_ps(a, b); }
 INLINE vec vec_mul_add(vec sum, vec a, vec b) { return _mm256_fmadd_ps(a, b, sum); }

@@ -6,25 +6,35 @@
 
 /* What a line holds and how lines combine. Armv8.0 has no float16 arithmetic, but the bits of a
  * float16 order as an int16 once those of the negative values are flipped. */
-typedef enum { SUM_F32, MAX_F32, MAX_I16, MAX_U8, MAX_I8 } reduction;
+typedef enum {
+    SUM_F32,
+    RAW_F32, /* a maximum of floats as the map has them, which skips NaN and is at least -FLT_MAX */
+    MAX_F32, /* a maximum of such maxima, which needs no start value */
+    MAX_I16,
+    MAX_U8,
+    MAX_I8,
+} reduction;
 
-INLINE bool has_float_lanes(reduction r) { return r == SUM_F32 || r == MAX_F32; }
+/* What combines the results of `r`. */
+INLINE reduction second_pass(reduction r) { return r == RAW_F32 ? MAX_F32 : r; }
 
-/* NaN and -inf become the lowest float32 here, so the loops need no start value. */
-INLINE group floor_floats(group g) {
-    EACH_VEC (i)
-        g.val[i] = vec_max(vec_splat(-FLT_MAX), g.val[i]);
-    return g;
-}
+/* Runs `call(r, ...)` with second_pass(r), a maximum, as a compile-time constant. */
+#define WITH_CONSTANT_MAXIMUM(r, call, ...)                                                        \
+    do {                                                                                           \
+        switch (r) {                                                                               \
+        case MAX_I16: call(MAX_I16, __VA_ARGS__); break;                                           \
+        case MAX_U8: call(MAX_U8, __VA_ARGS__); break;                                             \
+        case MAX_I8: call(MAX_I8, __VA_ARGS__); break;                                             \
+        default: call(MAX_F32, __VA_ARGS__); break;                                                \
+        }                                                                                          \
+    } while (0)
 
-INLINE void widen_lines(rp_type type, reduction r, int zero, char *lines, ptrdiff_t count) {
-    if (type == RP_F32 && r == SUM_F32)
-        return;
+INLINE bool has_float_lanes(reduction r) { return r == SUM_F32 || second_pass(r) == MAX_F32; }
+
+INLINE void widen_lines(rp_type type, int zero, char *lines, ptrdiff_t count) {
     vec offset = vec_splat((float)zero);
-    for (; count > 0; count--, lines += LINE) {
-        group g = group_widen(type, lines, offset);
-        group_store(lines, r == MAX_F32 ? floor_floats(g) : g);
-    }
+    for (; count > 0 && type != RP_F32; count--, lines += LINE)
+        group_store(lines, group_widen(type, lines, offset));
 }
 
 INLINE void flip_halves(bool entering, char *lines, ptrdiff_t count) {
@@ -38,10 +48,8 @@ INLINE void flip_halves(bool entering, char *lines, ptrdiff_t count) {
 
 /* Each line starts with elements of `type` and ends up as the lanes of `r`. */
 NOINLINE void enter_lanes(rp_type type, reduction r, int zero, char *lines, ptrdiff_t count) {
-    if (r == MAX_F32)
-        WITH_CONSTANT_TYPE(type, widen_lines, MAX_F32, zero, lines, count);
-    else if (r == SUM_F32)
-        WITH_CONSTANT_TYPE(type, widen_lines, SUM_F32, zero, lines, count);
+    if (has_float_lanes(r))
+        WITH_CONSTANT_TYPE(type, widen_lines, zero, lines, count);
     else if (r == MAX_I16)
         flip_halves(true, lines, count);
 }

@@ -3,8 +3,8 @@
 #define RP_EMIT_H
 
 #include "convert.h"
-#include "move.h"
 #include "plan.h"
+#include "stream.h"
 
 typedef struct {
     const rp_job *job;
@@ -12,6 +12,7 @@ typedef struct {
     rp_workspace w;
     rp_machine machine;
     reduction on_tiles, on_floats;
+    ptrdiff_t lookahead; /* bytes from a cell of the map to the one to prefetch */
     bool streaming;
 } run;
 
@@ -25,11 +26,9 @@ INLINE band filled_rows(const rp_box *box, band rows) {
     return (band){most(rows.start, box->y.start), least(rows.stop, box->y.stop)};
 }
 
-INLINE patch band_patch(const run *r, const rp_box *box, band rows, ptrdiff_t channel,
-                        ptrdiff_t channels) {
+INLINE patch band_patch(const run *r, const rp_box *box, band rows) {
     ptrdiff_t width = r->job->out.width;
-    return (patch){box->row, channel, channels, rows.start * width,
-                   (rows.stop - rows.start) * width};
+    return (patch){box->row, rows.start * width, (rows.stop - rows.start) * width};
 }
 
 /* Sets `bytes` bytes to `value` for each empty bin of a band. */
@@ -45,22 +44,24 @@ INLINE void fill_empty_bins(const run *r, const rp_box *box, band rows, strided 
     }
 }
 
-/* Converts the first `lines` staged lines to the output's type; returns the bytes of each. */
-INLINE ptrdiff_t convert_staged(const run *r, reduction lanes, ptrdiff_t lines) {
+/* Converts staged lines to the output's type, and returns the bytes that each has become. */
+INLINE ptrdiff_t convert_staged(const run *r, reduction lanes, ptrdiff_t offset, ptrdiff_t lines) {
     const rp_operator *op = r->job->op;
     if (r->job->out.type == RP_F32)
         return LINE;
     /* A maximum goes back to the input's own integers, and from there through the table. */
     int zero = lanes == SUM_F32 ? op->output_zero : op->input_zero;
     return leave_lanes(r->job->out.type, lanes, zero, op->requantize ? op->table : NULL,
-                       r->w.staged, lines);
+                       r->w.staged + offset, lines);
 }
 
-INLINE void emit(const run *r, const rp_tensor *t, patch p, strided lines) {
-    if (r->streaming)
-        stream_patch(t, p, lines, r->w.outgoing);
-    else
-        write_patch(t, p, lines);
+INLINE void emit(const run *r, const slice *to, patch p, staging staged) {
+    if (r->streaming) {
+        stream_slices(to, &p, &staged, r->w.outgoing);
+        return;
+    }
+    for (ptrdiff_t n = 0; n < staged.count; n++, staged.lines.data += staged.step)
+        write_patch(to + n, p, staged.lines);
 }
 
 #endif

@@ -43,12 +43,14 @@ INLINE group fetch(origin o, const char *p, const char *map_end, vec zero) {
     return group_widen(o.type, p, zero);
 }
 
-INLINE group begin(reduction r, origin o, group g, vec weight) {
-    if (r == SUM_F32) {
-        EACH_VEC (i)
+INLINE group begin(reduction r, group g, vec weight) {
+    EACH_VEC (i) {
+        if (r == SUM_F32)
             g.val[i] = vec_mul(g.val[i], weight);
+        else if (r == RAW_F32)
+            g.val[i] = vec_max(vec_splat(-FLT_MAX), g.val[i]);
     }
-    return r == MAX_F32 && o.map ? floor_floats(g) : g;
+    return g;
 }
 
 INLINE group combine(reduction r, group total, group g, vec weight) {
@@ -56,6 +58,7 @@ INLINE group combine(reduction r, group total, group g, vec weight) {
         vec a = total.val[i], b = g.val[i];
         switch (r) {
         case SUM_F32: total.val[i] = vec_mul_add(a, b, weight); break;
+        case RAW_F32:
         case MAX_F32: total.val[i] = vec_max(a, b); break;
         case MAX_I16: total.val[i] = vec_max_i16(a, b); break;
         case MAX_U8: total.val[i] = vec_max_u8(a, b); break;
@@ -81,10 +84,13 @@ INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold 
         char *to = f.to + bin * f.to_bin;
         ptrdiff_t steps = f.steps;
         do {
-            group total = resume ? group_load(to)
-                                 : begin(r, o, fetch(o, from[0], f.map_end, zero), weights[0]);
+            group lines[MOST_FOLDED];
+            UNROLL for (int t = 0; t < count; t++) lines[t] = fetch(o, from[t], f.map_end, zero);
+            group total = after_loads(resume ? group_load(to) : lines[0]);
+            if (!resume)
+                total = begin(r, total, weights[0]);
             UNROLL for (int t = !resume; t < count; t++) total =
-                combine(r, total, fetch(o, from[t], f.map_end, zero), weights[t]);
+                combine(r, total, lines[t], weights[t]);
             group_store(to, total);
             UNROLL for (int t = 0; t < count; t++) from[t] += f.from_step;
             to += f.to_step;
@@ -115,13 +121,12 @@ INLINE void fold_as(reduction r, origin o, const fold *f) {
 /* Folds lines of scratch. `steps` is at least 1. */
 NOINLINE void fold_lines(reduction r, const fold *f) {
     const origin scratch = {.map = false};
-    switch (r) {
-    case SUM_F32: fold_as(SUM_F32, scratch, f); break;
-    case MAX_F32: fold_as(MAX_F32, scratch, f); break;
-    case MAX_I16: fold_as(MAX_I16, scratch, f); break;
-    case MAX_U8: fold_as(MAX_U8, scratch, f); break;
-    case MAX_I8: fold_as(MAX_I8, scratch, f); break;
-    }
+    if (r == SUM_F32)
+        fold_as(SUM_F32, scratch, f);
+    else if (r == RAW_F32)
+        fold_as(RAW_F32, scratch, f);
+    else
+        WITH_CONSTANT_MAXIMUM(r, fold_as, scratch, f);
 }
 
 INLINE void fold_map_as(rp_type type, reduction r, const fold *f) {
@@ -133,7 +138,7 @@ NOINLINE void fold_map(reduction r, rp_type type, const fold *f) {
     if (r == SUM_F32)
         WITH_CONSTANT_TYPE(type, fold_map_as, SUM_F32, f);
     else
-        WITH_CONSTANT_TYPE(type, fold_map_as, MAX_F32, f);
+        WITH_CONSTANT_TYPE(type, fold_map_as, RAW_F32, f);
 }
 
 #endif

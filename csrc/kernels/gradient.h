@@ -7,40 +7,44 @@
 #include "layouts.h"
 #include "move.h"
 
-/* NEON has no scatter, so only the reading and widening around this loop are vector code. */
-static void scatter_bins(const rp_gradient *job, const rp_gradient_memory *m, patch p) {
-    size_t cells = (size_t)(job->out.height * job->out.width);
-    read_patch(&job->grad, p, m->values);
-    read_patch(&job->argmax, p, m->places);
-    enter_lanes(job->grad.type, SUM_F32, 0, m->values, p.cells);
-    for (ptrdiff_t bin = 0; bin < p.cells; bin++)
-        for (ptrdiff_t c = 0; c < p.channels; c++) {
+/* NEON has no scatter, so only the reading and widening before this loop are vector code. */
+static void scatter_bins(const rp_gradient_memory *m, ptrdiff_t bins, ptrdiff_t channels,
+                         ptrdiff_t cells) {
+    for (ptrdiff_t bin = 0; bin < bins; bin++)
+        for (ptrdiff_t c = 0; c < channels; c++) {
             ptrdiff_t offset = bin * LINE + c * 4, place = READ_AS(int32_t, m->places + offset);
-            if ((size_t)place < cells)
-                m->sums[place * p.channels + c] += READ_AS(float, m->values + offset);
+            if ((size_t)place < (size_t)cells)
+                m->sums[place * channels + c] += READ_AS(float, m->values + offset);
         }
 }
 
-static void gradient_of_image(const rp_gradient *job, const rp_gradient_memory *m, patch whole) {
-    ptrdiff_t bins = job->grad.height * job->grad.width, sums = whole.cells * whole.channels;
-    memset(m->sums, 0, (size_t)sums * sizeof(float));
+static void gradient_of_image(const rp_gradient *job, const rp_gradient_memory *m, ptrdiff_t image,
+                              ptrdiff_t channel, ptrdiff_t channels) {
+    ptrdiff_t bins = job->grad.height * job->grad.width, cells = job->out.height * job->out.width;
+    slice grad = slice_of(&job->grad, channel, channels);
+    slice argmax = slice_of(&job->argmax, channel, channels);
+    slice out = slice_of(&job->out, channel, channels);
+    memset(m->sums, 0, (size_t)(cells * channels) * sizeof(float));
     for (ptrdiff_t row = 0; row < job->grad.count; row++)
-        for (ptrdiff_t bin = 0; bin < bins && job->images[row] == whole.image; bin += GRADIENT_BINS)
-            scatter_bins(
-                job, m,
-                (patch){row, whole.channel, whole.channels, bin, least(GRADIENT_BINS, bins - bin)});
-    leave_lanes(job->out.type, SUM_F32, 0, NULL, (char *)m->sums, ceil_div(sums, LINE_FLOATS));
-    write_patch(&job->out, whole,
-                (strided){(char *)m->sums, whole.channels * type_size(job->out.type)});
+        for (ptrdiff_t bin = 0; bin < bins && job->images[row] == image; bin += GRADIENT_BINS) {
+            patch p = {row, bin, least(GRADIENT_BINS, bins - bin)};
+            read_patch(&grad, p, m->values, 0);
+            read_patch(&argmax, p, m->places, 0);
+            enter_lanes(job->grad.type, SUM_F32, 0, m->values, p.cells);
+            scatter_bins(m, p.cells, channels, cells);
+        }
+    strided sums = {(char *)m->sums, channels * out.size};
+    leave_lanes(job->out.type, SUM_F32, 0, NULL, sums.data,
+                ceil_div(cells * channels, LINE_FLOATS));
+    write_patch(&out, (patch){image, 0, cells}, sums);
 }
 
 static void gradient(const rp_gradient *job, ptrdiff_t start, ptrdiff_t stop, void *scratch) {
     arena memory = arena_over(scratch);
     rp_gradient_memory m = rp_lay_out_gradient(job, &memory);
-    ptrdiff_t cells = job->out.height * job->out.width;
     for (ptrdiff_t image = 0; image < job->out.count; image++)
         for (ptrdiff_t c = start; c < stop; c += m.channels)
-            gradient_of_image(job, &m, (patch){image, c, least(m.channels, stop - c), 0, cells});
+            gradient_of_image(job, &m, image, c, least(m.channels, stop - c));
 }
 
 #endif

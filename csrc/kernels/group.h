@@ -3,12 +3,14 @@
  * A backend's vector.h provides the following. No pointer is aligned beyond its elements.
  *
  *   vec, VEC_FLOATS, group          a register, its float lanes, and a line of them in `val`
+ *   cache_bytes                     how much L2 one of several threads can count on
  *   vec_load, vec_store, group_load, group_store
  *   group_stream, end_streaming     a store to an aligned line that need not stay in the cache
+ *   after_loads                     its argument, but not before the loads above have been issued
  *   vec_splat, vec_splat_int, vec_of
  *   vec_add, _sub, _mul, _mul_add   float32; the last may or may not be fused
  *   vec_min, vec_max                float32; they give the first operand where the second is NaN
- *   vec_max_i16, _u8, _i8
+ *   vec_max_i16, _u8, _i8, vec_add_int
  *   vec_above, vec_at_least         comparisons, false for NaN. Their masks are for vec_or,
  *                                   vec_select, and vec_bits, which sets bit i for lane i
  *   vec_flip_halves                 float16 to an int16 of the same order, and back

@@ -1,158 +1,127 @@
-/* The route for weighted sums that read few of a box's cells, or other channels in each bin. It
- * takes every tap straight from the map, one vector of channels at a time, and adds in the order
- * that the two folds do. */
+/* The route for weighted sums that read few of a box's cells, or other channels in each bin. */
 #ifndef RP_POINTS_H
 #define RP_POINTS_H
 
 #include "emit.h"
+#include "samples.h"
 
-/* One row of bins. */
-typedef struct {
-    const rp_tap *rows, *columns;
-    ptrdiff_t row_count, column_count, bins;
-    const char *cells;           /* the box's first cell, in the first lane's channel */
-    ptrdiff_t lanes[VEC_FLOATS]; /* from there to each lane's channel */
-    ptrdiff_t row_bytes, pixel_bytes;
-    ptrdiff_t bin_bytes; /* from one bin's channel to the next's: 0 unless position-sensitive */
-    int zero;
-    strided to; /* whole vectors are stored, in order, so they may overlap */
-} sampling;
-
-typedef enum {
-    ADJACENT,    /* the lanes are neighbours, and a whole vector may be read at any tap */
-    SCATTERED,   /* each lane is read on its own */
-    COMPENSATED, /* the same, with Kahan's summation */
-} sampler;
-
-INLINE vec read_lanes(rp_type type, sampler how, const sampling *s, const char *p) {
-    vec v;
-    if (how == ADJACENT) {
-        v = vec_widen(type, p);
-    } else {
-        float values[VEC_FLOATS];
-        UNROLL for (int i = 0; i < VEC_FLOATS; i++) {
-            const char *lane = p + s->lanes[i];
-            values[i] = type == RP_F16 ? half_to_float(lane) : (float)read_value(type, lane);
-        }
-        v = vec_of(values);
-    }
-    return type_size(type) == 1 ? vec_sub(v, vec_splat((float)s->zero)) : v;
+/* The channels of the map that `channels` of the output's read, in image 0. */
+static source source_of(const run *r, ptrdiff_t channel, ptrdiff_t channels) {
+    const rp_tensor *x = &r->job->x, *out = &r->job->out;
+    ptrdiff_t spread = r->job->op->position_sensitive ? out->height * out->width : 1;
+    source from = {.type = x->type,
+                   .zero = r->job->op->input_zero,
+                   .first = channel_at(x, 0, channel * spread),
+                   .end = x->data + x->count * image_bytes(x),
+                   .row_bytes = x->width * pixel_bytes(x),
+                   .pixel_bytes = pixel_bytes(x),
+                   .bin_bytes = spread > 1 ? channel_at(x, 0, 1) - x->data : 0};
+    for (int i = 1; i < VEC_FLOATS && i < channels; i++)
+        from.lanes[i] = channel_at(x, 0, (channel + i) * spread) - from.first;
+    from.adjacent = from.lanes[channels - 1] == (channels - 1) * type_size(x->type);
+    return from;
 }
 
-typedef struct {
-    vec value, lost;
-} sum;
-
-INLINE sum add_tap(sampler how, bool first, sum total, vec v, float weight) {
-    if (first)
-        return (sum){vec_mul(v, vec_splat(weight)), vec_splat(0)};
-    if (how != COMPENSATED)
-        return (sum){vec_mul_add(total.value, v, vec_splat(weight)), total.lost};
-    vec term = vec_mul_add(total.lost, v, vec_splat(weight)), next = vec_add(total.value, term);
-    return (sum){next, vec_sub(term, vec_sub(next, total.value))};
-}
-
-INLINE vec sum_column(rp_type type, sampler how, const sampling *s, const rp_tap *rows,
-                      ptrdiff_t row_count, const char *cells) {
-    vec top = read_lanes(type, how, s, cells + rows[0].cell * s->row_bytes);
-    sum total = add_tap(how, true, (sum){top, top}, top, rows[0].weight);
-    for (ptrdiff_t t = 1; t < row_count; t++) {
-        vec v = read_lanes(type, how, s, cells + rows[t].cell * s->row_bytes);
-        total = add_tap(how, false, total, v, rows[t].weight);
-    }
-    return total.value;
-}
-
-/* `fixed` is the number of taps on both axes, or 0 if that is not known. */
-INLINE void sum_bins(rp_type type, sampler how, int fixed, const sampling *job) {
-    sampling s = *job;
-    ptrdiff_t row_count = fixed ? fixed : s.row_count,
-              column_count = fixed ? fixed : s.column_count;
-    rp_tap held[2] = {s.rows[0], s.rows[row_count - 1]}; /* a copy that stores cannot alias */
-    const rp_tap *rows = fixed ? held : s.rows;
-    for (ptrdiff_t bin = 0; bin < s.bins; bin++, s.columns += column_count) {
-        const char *cells = s.cells + bin * s.bin_bytes;
-        sum total = {vec_splat(0), vec_splat(0)};
-        for (ptrdiff_t t = 0; t < column_count; t++) {
-            const char *column = cells + s.columns[t].cell * s.pixel_bytes;
-            vec v = sum_column(type, how, &s, rows, row_count, column);
-            total = add_tap(how, t == 0, total, v, s.columns[t].weight);
-        }
-        vec_store(element_at(s.to, bin, 0, 0), total.value);
-    }
-}
-
-INLINE void sum_bins_of(rp_type type, sampler how, const sampling *s) {
-    if (how == ADJACENT && s->row_count == 2 && s->column_count == 2)
-        sum_bins(type, ADJACENT, 2, s);
-    else if (how == ADJACENT)
-        sum_bins(type, ADJACENT, 0, s);
-    else if (how == SCATTERED)
-        sum_bins(type, SCATTERED, 0, s);
-    else
-        sum_bins(type, COMPENSATED, 0, s);
-}
-
-NOINLINE void sum_row_of_bins(rp_type type, sampler how, const sampling *s) {
-    WITH_CONSTANT_TYPE(type, sum_bins_of, how, s);
-}
-
-static void stage_points(const run *r, const rp_box *box, band rows, patch p) {
-    const rp_tensor *x = &r->job->x;
-    ptrdiff_t size = type_size(x->type), width = r->job->out.width;
-    ptrdiff_t spread = r->job->op->position_sensitive ? r->job->out.height * width : 1;
-    const char *first = channel_at(x, box->image, p.channel * spread);
+/* `origin` is the offset from the source's first cell to the box's image, less any bins that the
+ * source lacks. */
+INLINE void stage_points(const run *r, const source *from, ptrdiff_t origin, const rp_box *box,
+                         band rows, ptrdiff_t pitch) {
+    ptrdiff_t width = r->job->out.width, columns = axis_cells(&box->x);
+    ptrdiff_t corner = origin + box->y.low * from->row_bytes + box->x.low * from->pixel_bytes;
+    ptrdiff_t reach = (columns - 1) * from->pixel_bytes +
+                      (axis_bins(&box->x) - 1) * from->bin_bytes +
+                      VEC_FLOATS * type_size(from->type);
     sampling s = {.columns = box->x.taps,
                   .row_count = box->y.length,
                   .column_count = box->x.length,
                   .bins = axis_bins(&box->x),
-                  .row_bytes = x->width * pixel_bytes(x),
-                  .pixel_bytes = pixel_bytes(x),
-                  .bin_bytes = spread > 1 ? channel_at(x, 0, 1) - x->data : 0,
-                  .zero = r->job->op->input_zero,
-                  .to.pitch = p.channels * (ptrdiff_t)sizeof(float)};
-    for (int i = 1; i < VEC_FLOATS && i < p.channels; i++)
-        s.lanes[i] = channel_at(x, box->image, (p.channel + i) * spread) - first;
-    bool adjacent = spread == 1 && s.lanes[p.channels - 1] == (p.channels - 1) * size;
-    const char *corner = first + box->y.low * s.row_bytes + box->x.low * s.pixel_bytes;
-    /* A vector that is read after this offset from the corner would pass the end of the map. */
-    ptrdiff_t last_safe = x->data + x->count * image_bytes(x) - corner - VEC_FLOATS * size;
-
+                  .to.pitch = pitch};
     band filled = filled_rows(box, rows);
     for (ptrdiff_t i = filled.start; i < filled.stop; i++) {
         s.rows = bin_taps(&box->y, i);
-        s.cells = corner + (i * width + box->x.start) * s.bin_bytes;
-        s.to.data = r->w.staged + ((i - rows.start) * width + box->x.start) * s.to.pitch;
-        ptrdiff_t farthest =
-            s.rows[s.row_count - 1].cell * s.row_bytes + (axis_cells(&box->x) - 1) * s.pixel_bytes;
-        sampler how = adjacent && farthest <= last_safe ? ADJACENT : SCATTERED;
-        sum_row_of_bins(x->type, has_long_sums(box) ? COMPENSATED : how, &s);
+        s.cells = from->first + (corner + (i * width + box->x.start) * from->bin_bytes);
+        s.to.data = r->w.staged + ((i - rows.start) * width + box->x.start) * pitch;
+        /* A whole vector at one of the last cells would pass the end of the buffer. */
+        bool whole = from->adjacent &&
+                     s.rows[s.row_count - 1].cell * from->row_bytes + reach <= from->end - s.cells;
+        sum_row_of_bins(has_long_sums(box) ? COMPENSATED : whole ? ADJACENT : SCATTERED, from, &s);
     }
 }
 
-static void pool_box_at_points(const run *r, const rp_box *box, ptrdiff_t channel) {
-    const rp_tensor *out = &r->job->out;
-    ptrdiff_t channels = least(VEC_FLOATS, r->window.channel_stop - channel);
-    ptrdiff_t pitch = channels * (ptrdiff_t)sizeof(float), row_bytes = out->width * pitch;
+/* Pools the rows `all` of the boxes at some positions of the order. */
+static void pool_boxes_at_points(const run *r, const source *from, ptrdiff_t image_step,
+                                 ptrdiff_t skipped, const slice *to, band all, rp_span boxes) {
+    ptrdiff_t pitch = to->channels * (ptrdiff_t)sizeof(float),
+              row_bytes = r->job->out.width * pitch;
     ptrdiff_t band_rows = most(least(r->w.staged_lines, FOLDED_LINES) * LINE / row_bytes, 1);
-    for (ptrdiff_t start = 0; start < out->height; start += band_rows) {
-        band rows = {start, least(start + band_rows, out->height)};
-        patch p = band_patch(r, box, rows, channel, channels);
-        stage_points(r, box, rows, p);
-        fill_empty_bins(r, box, rows, (strided){r->w.staged, row_bytes}, pitch, pitch, 0);
-        convert_staged(r, SUM_F32, ceil_div(p.cells * pitch, LINE));
-        write_patch(out, p, (strided){r->w.staged, channels * type_size(out->type)});
-    }
+    for (ptrdiff_t position = boxes.low; position < boxes.high; position++)
+        for (ptrdiff_t row = all.start; row < all.stop; row += band_rows) {
+            const rp_box *box = box_in_order(&r->w, position);
+            band rows = {row, least(row + band_rows, all.stop)};
+            patch p = band_patch(r, box, rows);
+            stage_points(r, from, box->image * image_step - skipped, box, rows, pitch);
+            fill_empty_bins(r, box, rows, (strided){r->w.staged, row_bytes}, pitch, pitch, 0);
+            convert_staged(r, SUM_F32, 0, ceil_div(p.cells * pitch, LINE));
+            write_patch(to, p, (strided){r->w.staged, to->channels * to->size});
+        }
 }
 
-/* Planes are finished one after another, and so are boxes where a cell's channels share lines. */
+/* For position-sensitive boxes of one image that read its cells more than once: gathers the lanes
+ * of some rows of bins into the tiles' memory first. Returns false if that would not pay or fit. */
+static bool pool_gathered(const run *r, source from, const slice *to, rp_span boxes) {
+    const rp_tensor *x = &r->job->x, *out = &r->job->out;
+    const ptrdiff_t size = sizeof(vec), cells = x->height * x->width, plane = cells * size;
+    ptrdiff_t taps = 0, band_rows = r->w.tile_lines * LINE / plane / out->width;
+    for (ptrdiff_t position = boxes.low; position < boxes.high; position++)
+        taps += box_in_order(&r->w, position)->y.length *
+                (ptrdiff_t)box_in_order(&r->w, position)->x.length;
+    if (band_rows == 0 || taps < cells)
+        return false;
+    band_rows = clamp(r->machine.cached_lines * LINE / plane / out->width, 1, band_rows);
+
+    const char *image = from.first + box_in_order(&r->w, boxes.low)->image * image_bytes(x);
+    source gathered = {
+        RP_F32, 0,     r->w.tiles, r->w.tiles + r->w.tile_lines * LINE, {0}, x->width * size,
+        size,   plane, true};
+    for (int i = 0; i < VEC_FLOATS; i++)
+        gathered.lanes[i] = i * (ptrdiff_t)sizeof(float);
+    ptrdiff_t stretch = x->block == 1 ? cells : x->width; /* of cells that are near in memory */
+    for (ptrdiff_t row = 0; row < out->height; row += band_rows) {
+        band rows = {row, least(row + band_rows, out->height)};
+        ptrdiff_t first = row * out->width;
+        for (ptrdiff_t cell = 0; cell < cells; cell += stretch)
+            for (ptrdiff_t bin = first; bin < rows.stop * out->width; bin++)
+                gather_cells(&from, image + bin * from.bin_bytes + cell * from.pixel_bytes,
+                             r->w.tiles + (bin - first) * plane + cell * size, stretch);
+        pool_boxes_at_points(r, &gathered, 0, first * plane, to, rows, boxes);
+    }
+    return true;
+}
+
+/* Where a run of boxes ends that should go through all the channels together. Position-sensitive
+ * boxes come in order of image. Where a cell's channels are near each other, a few boxes fit in L1.
+ */
+static int32_t end_of_run(const run *r, ptrdiff_t start, ptrdiff_t stop) {
+    if (!r->job->op->position_sensitive)
+        return (int32_t)(r->job->x.block > VEC_FLOATS ? least(start + 4, stop) : stop);
+    ptrdiff_t end = start + 1;
+    while (end < stop && box_in_order(&r->w, end)->image == box_in_order(&r->w, start)->image)
+        end++;
+    return (int32_t)end;
+}
+
 static void pool_at_points(const run *r, ptrdiff_t start, ptrdiff_t stop) {
-    ptrdiff_t end = r->window.channel_stop, at_once = most(r->job->x.block, VEC_FLOATS);
-    at_once -= at_once % VEC_FLOATS;
-    for (ptrdiff_t first = r->window.channel_start; first < end; first += at_once)
-        for (ptrdiff_t position = start; position < stop; position++)
-            for (ptrdiff_t c = first; c < least(first + at_once, end); c += VEC_FLOATS)
-                pool_box_at_points(r, box_in_order(&r->w, position), c);
+    const rp_job *job = r->job;
+    for (rp_span boxes = {0, (int32_t)start}; boxes.high < stop;) {
+        boxes = (rp_span){boxes.high, end_of_run(r, boxes.high, stop)};
+        for (ptrdiff_t c = r->window.channel_start; c < r->window.channel_stop; c += VEC_FLOATS) {
+            slice to = slice_of(&job->out, c, least(VEC_FLOATS, r->window.channel_stop - c));
+            source from = source_of(r, c, to.channels);
+            if (!job->op->position_sensitive || !pool_gathered(r, from, &to, boxes))
+                pool_boxes_at_points(r, &from, image_bytes(&job->x), 0, &to,
+                                     (band){0, job->out.height}, boxes);
+        }
+    }
 }
 
 #endif

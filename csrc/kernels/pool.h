@@ -9,12 +9,15 @@
 /* An output beyond this size will have left the cache before anything reads it. */
 enum { STREAMED_BYTES = 8 << 20 };
 
+/* Prefetches go at least this many bytes ahead, to the same columns of a later row. */
+enum { LOOKAHEAD = 384 };
+
 static reduction reduction_on_tiles(const rp_job *job) {
     if (!takes_maximum(job->op))
         return SUM_F32;
     /* A place takes 32 bits, so narrower values would gain nothing beside it. */
     if (job->argmax.data || job->x.type == RP_F32)
-        return MAX_F32;
+        return RAW_F32;
     return job->x.type == RP_F16 ? MAX_I16 : job->x.type == RP_U8 ? MAX_U8 : MAX_I8;
 }
 
@@ -23,9 +26,9 @@ static void fill_window(const rp_tensor *t, rp_window window, int value) {
     char line[LINE];
     memset(line, value, LINE);
     for (ptrdiff_t c = window.channel_start; c < window.channel_stop; c += LINE_FLOATS) {
-        patch p = {0, c, least(LINE_FLOATS, window.channel_stop - c), 0, t->height * t->width};
-        for (p.image = window.roi_start; p.image < window.roi_stop; p.image++)
-            write_patch(t, p, (strided){line, 0});
+        slice to = slice_of(t, c, least(LINE_FLOATS, window.channel_stop - c));
+        for (ptrdiff_t row = window.roi_start; row < window.roi_stop; row++)
+            write_patch(&to, (patch){row, 0, t->height * t->width}, (strided){line, 0});
     }
 }
 
@@ -45,17 +48,18 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
     window = fill_padding(job, window);
     arena memory = arena_over(scratch);
     reduction lanes = reduction_on_tiles(job);
-    ptrdiff_t size = type_size(job->x.type);
+    ptrdiff_t size = type_size(job->x.type), row_bytes = job->x.width * pixel_bytes(&job->x);
     run r = {.job = job,
              .window = window,
              .w = rp_lay_out_workspace(job, &memory),
              .machine = {.channels = window.channel_stop - window.channel_start,
                          .tile_channels = has_float_lanes(lanes) ? LINE_FLOATS : LINE / size,
                          .vector_floats = VEC_FLOATS,
-                         .cached_lines = CACHED_LINES / sharers,
+                         .cached_lines = cache_bytes(sharers) / LINE,
                          .shortest_span = job->x.block == 1 ? block_side(size) : 1},
              .on_tiles = lanes,
-             .on_floats = lanes == SUM_F32 ? SUM_F32 : MAX_F32,
+             .on_floats = lanes == SUM_F32 ? SUM_F32 : RAW_F32,
+             .lookahead = ceil_div(LOOKAHEAD, row_bytes) * row_bytes,
              .streaming = job->out.count * image_bytes(&job->out) > STREAMED_BYTES};
 
     rp_status status = {.fault = RP_OK};
@@ -68,8 +72,7 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
         pool_on_tiles(&r, starts[ROUTE_ROWS]);
         if (starts[ROUTE_ROWS] < starts[ROUTE_POINTS])
             pool_along_rows(&r, starts[ROUTE_ROWS], starts[ROUTE_POINTS]);
-        if (starts[ROUTE_POINTS] < starts[ROUTES])
-            pool_at_points(&r, starts[ROUTE_POINTS], starts[ROUTES]);
+        pool_at_points(&r, starts[ROUTE_POINTS], starts[ROUTES]);
     }
     if (r.streaming)
         end_streaming();

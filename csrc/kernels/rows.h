@@ -33,18 +33,18 @@ static void stage_rows(const run *r, const rp_box *box, band rows, ptrdiff_t cha
                      .zero = r->job->op->input_zero});
     /* Rounding up to whole blocks brings along lanes and lines that nothing uses. */
     ptrdiff_t side = block_side(sizeof(float));
-    planes_to_lines(sizeof(float), folded, turned, ceil_div(filled.stop - rows.start, side) * side,
-                    ceil_div(axis_cells(&box->x) * block, side) * side);
-    fold_lines(r->on_floats, &(fold){.taps = box->x.taps,
-                                     .length = box->x.length,
-                                     .bins = axis_bins(&box->x),
-                                     .steps = block,
-                                     .from = turned,
-                                     .from_cell = block * LINE,
-                                     .from_step = LINE,
-                                     .to = r->w.staged + box->x.start * block * LINE,
-                                     .to_bin = block * LINE,
-                                     .to_step = LINE});
+    any_to_lines(sizeof(float), folded, turned, ceil_div(filled.stop - rows.start, side) * side,
+                 ceil_div(axis_cells(&box->x) * block, side) * side);
+    fold_lines(second_pass(r->on_floats), &(fold){.taps = box->x.taps,
+                                                  .length = box->x.length,
+                                                  .bins = axis_bins(&box->x),
+                                                  .steps = block,
+                                                  .from = turned,
+                                                  .from_cell = block * LINE,
+                                                  .from_step = LINE,
+                                                  .to = r->w.staged + box->x.start * block * LINE,
+                                                  .to_bin = block * LINE,
+                                                  .to_step = LINE});
 }
 
 static void emit_rows(const run *r, const rp_box *box, band rows, ptrdiff_t channel) {
@@ -53,21 +53,22 @@ static void emit_rows(const run *r, const rp_box *box, band rows, ptrdiff_t chan
     for (ptrdiff_t c = 0; c < block; c++)
         fill_empty_bins(r, box, rows, (strided){r->w.staged + c * LINE, sizeof(float)},
                         block * LINE, sizeof(float), 0);
-    ptrdiff_t line = convert_staged(r, r->on_floats, out->width * block);
+    ptrdiff_t line = convert_staged(r, r->on_floats, 0, out->width * block);
 
     ptrdiff_t first = most(channel, r->window.channel_start);
     ptrdiff_t stop = least(channel + block, r->window.channel_stop);
     /* An output in the map's own blocks takes all the channels in one transpose. */
     ptrdiff_t together = out->block == block && stop - first == block ? block : 1;
     for (ptrdiff_t c = first; c < stop; c += together) {
-        patch p = band_patch(r, box, rows, c, together);
+        slice to = slice_of(out, c, together);
+        patch p = band_patch(r, box, rows);
         strided lines = {r->w.staged + (c - channel) * line, line * block / together};
         bool direct = out->block == together;
-        strided planes = {direct ? patch_cells(out, p, c).data : r->w.outgoing,
+        strided planes = {direct ? patch_start(&to, p) : r->w.outgoing,
                           out->width * together * size};
         lines_to_planes(size, planes, lines, count, out->width * together);
         if (!direct)
-            write_patch(out, p, (strided){r->w.outgoing, size});
+            write_patch(&to, p, (strided){r->w.outgoing, size});
     }
 }
 

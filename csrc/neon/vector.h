@@ -10,11 +10,20 @@ typedef float32x4x4_t group;
 #define AS(lanes, v) vreinterpretq_##lanes##_f32(v)
 #define FROM(lanes, v) vreinterpretq_f32_##lanes(v)
 
+/* The smallest L2 on the boards that we aim at, which all the cores of a cluster share. */
+INLINE ptrdiff_t cache_bytes(int sharers) { return 512 * 1024 / sharers; }
+
 INLINE group group_load(const char *p) { return vld1q_f32_x4((const float *)p); }
 INLINE void group_store(char *p, group g) { vst1q_f32_x4((float *)p, g); }
 /* Cortex-A cores stop allocating by themselves once they see whole lines written in order. */
 INLINE void group_stream(char *p, group g) { group_store(p, g); }
 INLINE void end_streaming(void) {}
+
+/* The compiler would put each load just before its use, where an in-order core waits for it. */
+INLINE group after_loads(group g) {
+    __asm__ volatile("" : "+w"(g.val[0]), "+w"(g.val[1]), "+w"(g.val[2]), "+w"(g.val[3])::"memory");
+    return g;
+}
 
 INLINE vec vec_load(const char *p) { return FROM(u8, vld1q_u8((const uint8_t *)p)); }
 INLINE void vec_store(char *p, vec v) { vst1q_u8((uint8_t *)p, AS(u8, v)); }
@@ -24,6 +33,7 @@ INLINE vec vec_of(const float *v) { return (vec){v[0], v[1], v[2], v[3]}; }
 INLINE float half_to_float(const char *p) { return (float)READ_AS(__fp16, p); }
 
 INLINE vec vec_add(vec a, vec b) { return vaddq_f32(a, b); }
+INLINE vec vec_add_int(vec a, vec b) { return FROM(s32, vaddq_s32(AS(s32, a), AS(s32, b))); }
 INLINE vec vec_sub(vec a, vec b) { return vsubq_f32(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return vmulq_f32(a, b); }
 INLINE vec vec_mul_add(vec sum, vec a, vec b) { return vfmaq_f32(sum, a, b); }

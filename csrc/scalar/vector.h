@@ -11,7 +11,16 @@ typedef struct {
 
 #define EACH_LANE(i) UNROLL for (int i = 0; i < VEC_FLOATS; i++)
 
-/* Defines an operation on two vectors of `type` by an expression in their lanes `a` and `b`. */
+/* These define an operation on two vectors by an expression in their lanes `a` and `b`. */
+#define FLOATWISE(name, expression)                                                                \
+    INLINE vec name(vec left, vec right) {                                                         \
+        EACH_LANE (i) {                                                                            \
+            float a = left.lane[i], b = right.lane[i];                                             \
+            left.lane[i] = (expression);                                                           \
+        }                                                                                          \
+        return left;                                                                               \
+    }
+
 #define LANEWISE(name, type, expression)                                                           \
     INLINE vec name(vec left, vec right) {                                                         \
         type x[sizeof(vec) / sizeof(type)], y[sizeof(vec) / sizeof(type)];                         \
@@ -31,6 +40,9 @@ INLINE vec vec_splat_int(int32_t v) { return READ_AS(vec, ((int32_t[]){v, v, v, 
 INLINE vec vec_of(const float *v) { return (vec){{v[0], v[1], v[2], v[3]}}; }
 INLINE float half_to_float(const char *p) { return half_value(READ_AS(uint16_t, p)); }
 
+/* The smallest L2 on the boards that we aim at, which all the cores of a cluster share. */
+INLINE ptrdiff_t cache_bytes(int sharers) { return 512 * 1024 / sharers; }
+
 INLINE group group_load(const char *p) {
     return (group){{vec_load(p), vec_load(p + 16), vec_load(p + 32), vec_load(p + 48)}};
 }
@@ -38,18 +50,20 @@ INLINE void group_store(char *p, group g) {
     UNROLL for (int i = 0; i < 4; i++) vec_store(p + 16 * i, g.val[i]);
 }
 INLINE void group_stream(char *p, group g) { group_store(p, g); }
+INLINE group after_loads(group g) { return g; }
 INLINE void end_streaming(void) {}
 
-LANEWISE(vec_add, float, a + b)
-LANEWISE(vec_sub, float, a - b)
-LANEWISE(vec_mul, float, a *b)
-LANEWISE(vec_min, float, b < a ? b : a)
-LANEWISE(vec_max, float, b > a ? b : a)
+FLOATWISE(vec_add, a + b)
+FLOATWISE(vec_sub, a - b)
+FLOATWISE(vec_mul, a *b)
+FLOATWISE(vec_min, b < a ? b : a)
+FLOATWISE(vec_max, b > a ? b : a)
 LANEWISE(vec_max_i16, int16_t, b > a ? b : a)
 LANEWISE(vec_max_u8, uint8_t, b > a ? b : a)
 LANEWISE(vec_max_i8, int8_t, b > a ? b : a)
-LANEWISE(vec_above, float, a > b)
-LANEWISE(vec_at_least, float, a >= b)
+FLOATWISE(vec_above, a > b)
+FLOATWISE(vec_at_least, a >= b)
+LANEWISE(vec_add_int, uint32_t, a + b)
 LANEWISE(vec_or, uint32_t, a | b)
 LANEWISE(flip_where_negative, int16_t, a < 0 ? a ^ b : a)
 LANEWISE(replace_nan_halves, uint16_t, (a & 0x7fff) > 0x7c00 ? b : a)
@@ -73,11 +87,18 @@ INLINE unsigned vec_bits(vec mask) {
     return bits;
 }
 
-INLINE vec vec_widen(rp_type type, const char *p) {
+INLINE vec widen_lanes(rp_type type, const char *p) {
     vec v;
     EACH_LANE (i)
         v.lane[i] = (float)read_value(type, p + i * type_size(type));
     return v;
+}
+
+/* Out of line, because copies of its branches in every loop take minutes to compile on a board. */
+NOINLINE vec widen_halves(const char *p) { return widen_lanes(RP_F16, p); }
+
+INLINE vec vec_widen(rp_type type, const char *p) {
+    return type == RP_F16 ? widen_halves(p) : widen_lanes(type, p);
 }
 
 /* Rounds to nearest, ties to even. */
