@@ -84,8 +84,11 @@ cdef class Tensor(Operand):
 
     cdef c.rp_tensor tensor
     cdef readonly Py_ssize_t count, channels, height, width, block
+    # What the caller passed, which may be a torch tensor. Functions return their output's.
+    cdef readonly object source
 
-    def __cinit__(self, array, str name, str layout):
+    def __cinit__(self, array, str name, str layout, source=None):
+        self.source = array if source is None else source
         self.tensor.type = <c.rp_type>self.hold(array, name)
         cdef int dimensions = 5 if layout == "NC1HWC0" else 4
         if self.view.ndim != dimensions:

@@ -25,7 +25,7 @@ _ARM_PARTS = {
 
 
 def _cpu() -> str:
-    names = {}
+    names: dict[str, None] = {}
     for line in Path("/proc/cpuinfo").read_text().splitlines():
         key, _, value = (part.strip() for part in line.partition(":"))
         if key == "model name":

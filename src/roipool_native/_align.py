@@ -82,7 +82,7 @@ def roi_align(
     features = arrays.input_tensor("x", x, layout)
     boxes = arrays.roi_matrix(rois, features.count)
     output = jobs.align_output(info, features, boxes, out)
-    return run_job(jobs.align_job(info, features, boxes, output), threads, out)
+    return run_job(jobs.align_job(info, features, boxes, output), threads)
 
 
 class _Levels:
@@ -182,7 +182,7 @@ def multiscale_roi_align(
         )
         for m, x in enumerate(maps)
     ]
-    return run_job(_Levels(levels), threads, out)
+    return run_job(_Levels(levels), threads)
 
 
 def _pyramid_maps(features: Any, layout: str) -> list[Tensor]:

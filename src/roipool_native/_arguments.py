@@ -18,18 +18,17 @@ FLOAT32_TINY = 2.0**-149
 
 
 def integer(name: str, value: Any, low: int = 0, high: int = sys.maxsize) -> int:
-    if type(value) is not int:
-        try:
-            if isinstance(value, bool | np.bool_):
-                raise TypeError
-            value = operator.index(value)
-        except TypeError:
-            raise TypeError(f"{name} must be an integer, got {value!r}") from None
-    if value < low:
-        raise ValueError(f"{name} must be at least {low}, got {value}")
-    if value > high:
-        raise ValueError(f"{name} must be at most {high}, got {value}")
-    return value
+    try:
+        if type(value) in (bool, np.bool_):
+            raise TypeError
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, got {value!r}") from None
+    if number < low:
+        raise ValueError(f"{name} must be at least {low}, got {number}")
+    if number > high:
+        raise ValueError(f"{name} must be at most {high}, got {number}")
+    return number
 
 
 def limit(name: str, value: Any) -> int:
@@ -45,10 +44,10 @@ def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) 
             raise TypeError(f"{name} must be a number, got {value!r}")
         if isinstance(value, int) and abs(value) > sys.float_info.max:
             raise ValueError(f"{name} is too large for a float")
-        value = float(value)
-    if not low <= value <= high:
-        raise ValueError(f"{name} must be in [{low:g}, {high:g}], got {value!r}")
-    return value
+    number = float(value)
+    if not low <= number <= high:
+        raise ValueError(f"{name} must be in [{low:g}, {high:g}], got {number!r}")
+    return number
 
 
 def positive(name: str, value: Any) -> float:

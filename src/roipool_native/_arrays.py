@@ -32,14 +32,6 @@ def native_copy(array: Array) -> Array:
     return np.array(array, array.dtype.newbyteorder("="), order="C")
 
 
-def check_type(name: str, dtype: DType, allowed: tuple[DType, ...]) -> None:
-    if dtype not in allowed and (dtype.isnative or dtype.newbyteorder() not in allowed):
-        raise TypeError(
-            f"{name} must be {' or '.join(map(str, allowed))}, got {dtype}; "
-            f"convert it with {name}.astype(np.{allowed[0]})"
-        )
-
-
 def input_tensor(
     name: str,
     value: Any,
@@ -50,7 +42,12 @@ def input_tensor(
     """Describe a batch of maps. Without `copy`, refuse one that would need copying."""
     if type(value) is not np.ndarray:
         value = as_array(name, value) if copy else in_place(name, value)
-    check_type(name, value.dtype, types)
+    dtype = value.dtype
+    if dtype not in types and (dtype.isnative or dtype.newbyteorder() not in types):
+        raise TypeError(
+            f"{name} must be {' or '.join(map(str, types))}, got {dtype}; "
+            f"convert it with {name}.astype(np.{types[0]})"
+        )
     try:
         tensor = Tensor(value, name, layout)
     except NeedsCopy as reason:
@@ -67,29 +64,20 @@ def output_tensor(
 ) -> Tensor:
     """Describe the caller's output array, or a new one if `value` is None."""
     if value is None:
-        return Tensor(new_array(name, shape, dtype), name, layout)
+        try:
+            array = np.empty(shape, dtype)
+        except ValueError:
+            raise MemoryError(f"{name} would have shape {shape}, beyond any memory") from None
+        return Tensor(array, name, layout)
     array = in_place(name, value)
     if array.dtype != dtype:
         raise TypeError(f"{name} must be {dtype}, got {array.dtype}")
     if array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, got {array.shape}")
     try:
-        return Tensor(array, name, layout)
+        return Tensor(array, name, layout, value)
     except NeedsCopy as reason:
         raise ValueError(str(reason)) from None
-
-
-def result(output: Tensor, out: Any) -> Array:
-    """Return the caller's own `out`, be it a torch tensor, or else the new array."""
-    array: Array = output.array if out is None else out
-    return array
-
-
-def new_array(name: str, shape: tuple[int, ...], dtype: DType) -> Array:
-    try:
-        return np.empty(shape, dtype)
-    except ValueError:
-        raise MemoryError(f"{name} would have shape {shape}, beyond any address space") from None
 
 
 def real_array(name: str, value: Any) -> Array:
@@ -121,9 +109,10 @@ def roi_matrix(rois: Any, images: int, copy: bool = True) -> Matrix:
     """Describe boxes in any of their forms. Without `copy`, refuse those that need copying."""
     if type(rois) is not np.ndarray:
         rois = _gather_rois(rois, images) if copy else in_place("rois", rois)
-    if rois.ndim != 2 or rois.shape[1] not in (4, 5):
+    columns = rois.shape[1:]
+    if columns not in ((5,), (4,)):
         raise ValueError(f"rois must have shape (K, 5) or (K, 4), got {rois.shape}")
-    if images != 1 and rois.shape[1] == 4:
+    if images != 1 and columns == (4,):
         raise ValueError(
             f"rois of shape {rois.shape} name no image, but there are {images}; "
             "pass (K, 5), or a list with one (K, 4) array for each image"

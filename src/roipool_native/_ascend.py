@@ -102,7 +102,7 @@ def roi_pooling(
     filled, rest = output.array[: len(boxes)], output.array[len(boxes) :]
     roi_pool(features.array, boxes, size, scale, layout=BLOCKED, out=filled, threads=threads)
     rest.fill(0)
-    return arrays.result(output, out)
+    return output.source
 
 
 def pack_rois(

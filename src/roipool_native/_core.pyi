@@ -30,7 +30,10 @@ class Tensor(Operand):
     height: int
     width: int
     block: int
-    def __init__(self, array: NDArray[Any], name: str, layout: str) -> None: ...
+    source: NDArray[Any]
+    def __init__(
+        self, array: NDArray[Any], name: str, layout: str, source: object = ...
+    ) -> None: ...
 
 class Operator:
     def __init__(

@@ -109,15 +109,21 @@ def _output_type(value: DTypeLike | None) -> DType | None:
 
 InfoT = TypeVar("InfoT", bound=Info)
 
-# Values of these types are hashable, and equal only if they would be checked alike.
-_PLAIN_TYPES = frozenset({int, float, bool, str, type, type(None)})
+# Values of these types cannot change, so a cache may hold them.
+_PLAIN_TYPES = (int, float, str, type, np.dtype, np.number, type(None))
 
 
 def make_info(kind: type[InfoT], output_size: Any, *values: Any) -> InfoT:
     """Build settings from values in the order of the fields. A loop checks them only once."""
-    size = output_size if type(output_size) is tuple else (output_size, output_size)
-    if len(size) == 2 and _PLAIN_TYPES.issuperset(map(type, size + values)):
-        info: InfoT = _cached_info(kind, *size, *values)
+    # Apart, the sides count towards the cache's key by type too: (7.0, 7.0) is not (7, 7).
+    height = width = output_size
+    if type(output_size) is tuple and len(output_size) == 2:
+        height, width = output_size
+    try:
+        info: InfoT = _cached_info(kind, height, width, *values)  # type: ignore[arg-type]
+    except TypeError:
+        pass
+    else:
         return info
     return _new_info(kind, output_size, *values)
 
@@ -128,4 +134,8 @@ def _new_info(kind: type[InfoT], *values: Any) -> InfoT:
 
 @functools.lru_cache(maxsize=64, typed=True)
 def _cached_info(kind: type[Info], height: Any, width: Any, *values: Any) -> Any:
+    """Raise TypeError for values that cannot be cached, as lru_cache does for a list."""
+    for value in height, width, *values:
+        if not all(isinstance(item, _PLAIN_TYPES) for item in arguments.items(value)):
+            raise TypeError
     return _new_info(kind, (height, width), *values)

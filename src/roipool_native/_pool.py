@@ -120,7 +120,7 @@ def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords 
     boxes = arrays.roi_matrix(rois, features.count)
     output = jobs.output_for(info, features, boxes, out, features.dtype, features.channels)
     argmax = jobs.argmax_for(info, features, output, None) if return_argmax else None
-    pooled = run_job(jobs.pooling_job(info, features, boxes, output, argmax), threads, out)
+    pooled = run_job(jobs.pooling_job(info, features, boxes, output, argmax), threads)
     return pooled if argmax is None else (pooled, argmax.array)
 
 
@@ -196,7 +196,7 @@ def roi_pool_backward(
     whole = Window(range(grad.count), range(grad.channels))
     work = SCATTER_WORK * grad.array.size + output.array.size
     run_divided(scatter, whole, work, threads, channel_unit(output), split_rois=False)
-    return arrays.result(output, out)
+    return output.source
 
 
 def _checked_argmax(value: ArrayLike, grad: _core.Tensor, cells: int) -> Array:

@@ -50,7 +50,7 @@ def ps_roi_pool(
     [[0.0, 1.0], [2.0, 3.0]]
     """
     info = ROIAlignInfo(output_size=output_size, spatial_scale=spatial_scale, layout=layout)
-    return run_job(_job("average", info, x, rois, out), threads, out)
+    return run_job(_job("average", info, x, rois, out), threads)
 
 
 def ps_roi_align(
@@ -92,7 +92,7 @@ def ps_roi_align(
         sampling_ratio=sampling_ratio,
         layout=layout,
     )
-    return run_job(_job("align", info, x, rois, out), threads, out)
+    return run_job(_job("align", info, x, rois, out), threads)
 
 
 def _job(rule: str, info: ROIAlignInfo, x: Any, rois: Any, out: Any) -> Job:

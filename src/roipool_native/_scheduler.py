@@ -1,10 +1,8 @@
 """Dividing a job into windows, and deciding how many threads it is worth."""
 
 import math
-from typing import Any
 
 from . import _arguments as arguments
-from ._arrays import result
 from ._core import Tensor
 from ._jobs import Runnable
 from ._kernels import Kernel, window_ranges
@@ -85,9 +83,14 @@ def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | Non
         kernel._schedules.pop()
 
 
-def run_job(job: Runnable, threads: int | None, out: Any) -> Array:
-    """Run a function's job as a kernel, and return its output."""
-    kernel = Kernel()
-    kernel._job = job
-    schedule(kernel, threads)
-    return result(job.out, out)
+def run_job(job: Runnable, threads: int | None) -> Array:
+    """Run a function's job as `schedule` runs a kernel's. A small one is spared the wrapping."""
+    if threads is not None:
+        arguments.integer("threads", threads, 1)
+    if job.check(None, None) < 2 * WORK_PER_THREAD:
+        job.run(None, None, 1)
+    else:
+        kernel = Kernel()
+        kernel._bind(job)
+        schedule(kernel, threads)
+    return job.out.source

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +65,7 @@ def _machine(options: Options) -> Record:
     return {
         "cpu": cpu,
         "backend": rp.backend(),
-        "roipool_native": version("roipool_native"),
+        "roipool_native": rp.__version__,
         "python": platform.python_version(),
         "numpy": np.__version__,
         **{peer: peers.load(peer).__version__ for peer in sorted(options.peers & {*peers.MODULES})},
