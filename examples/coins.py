@@ -12,6 +12,7 @@ import roipool_native as rp
 
 DATA = Path(__file__).parent / "data" / "coins_resnet18.npz"
 EXAMPLE = (131, 27, 179, 75)
+COINS = 24
 
 
 def squares(height: int, width: int) -> NDArray[np.float32]:
@@ -65,6 +66,8 @@ def main() -> None:
         f"pooled {len(boxes):,} regions of {features.shape[1]} channels in {elapsed * 1e3:.1f} ms"
     )
     print(f"found {len(coins)} coins; saved {path}")
+    if len(coins) != COINS:
+        raise SystemExit(f"the photo has {COINS} coins")
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ def main() -> None:
     small = rp.roi_align(
         frame, [[0, 0, side, side]], INPUT_SIDE, aligned=True, layout="NHWC", out_dtype=np.float32
     )
-    regressors, logits = run_blazeface(options.model, small / 127.5 - 1)
+    regressors, logits = run_blazeface(options.model, (small / 127.5 - 1).astype(np.float32))
     faces = find_faces(regressors, logits, side)
     crops = rp.roi_align(frame, faces.boxes, CROP_SIDE, aligned=True, layout="NHWC")
 
