@@ -35,7 +35,7 @@ lint: $(LINT)/.ready build/linters/.ready ## Check style, types, scripts and the
 	$(LINT)/bin/ruff check .
 	$(LINT)/bin/ruff format --check .
 	$(LINT)/bin/mypy --strict src examples benchmarks $(wildcard wheels/*.py)
-	$(LINT)/bin/cython-lint $(filter %.pyx %.pxd %.pxi,$(SOURCES))
+	PATH="$(CURDIR)/$(LINT)/bin:$$PATH" cython-lint $(filter %.pyx %.pxd %.pxi,$(SOURCES))
 	find csrc benchmarks -name '*.[ch]' -o -name '*.cpp' | xargs $(LINT)/bin/clang-format --dry-run -Werror
 	build/linters/bin/shellcheck .ci/run $(wildcard */*.sh)
 	build/linters/bin/actionlint -shellcheck build/linters/bin/shellcheck .github/workflows/*.yml
