@@ -37,6 +37,7 @@ py.extension_module(
   'csrc/backends.c',
   'csrc/bins.c',
   'csrc/candidates.c',
+  'csrc/decode.c',
   'csrc/layouts.c',
   'csrc/plan.c',
   'csrc/priors.c',

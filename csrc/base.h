@@ -22,6 +22,10 @@ INLINE ptrdiff_t most(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
 INLINE ptrdiff_t clamp(ptrdiff_t v, ptrdiff_t low, ptrdiff_t high) {
     return least(most(v, low), high);
 }
+/* NaN passes through. */
+INLINE float clamp_float(float v, float low, float high) {
+    return v < low ? low : v > high ? high : v;
+}
 INLINE ptrdiff_t ceil_div(ptrdiff_t a, ptrdiff_t b) { return (a + b - 1) / b; }
 
 /* Hands out line-aligned parts of the scratch. With a null base it only measures, so one function

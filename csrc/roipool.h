@@ -151,13 +151,21 @@ typedef struct {
 
 void rp_prior_boxes(const rp_prior_grid *grid, float *boxes);
 
-/* Rows of four floats. `variance_step` is 0 when all boxes share one row of variances, else 4. */
+/* What a box's four numbers are. The last two forms are deltas from a prior. */
+typedef enum { RP_XYXY, RP_XYWH, RP_CXCYWH, RP_EXP, RP_LINEAR } rp_box_form;
+
+/* A box is the first four columns of a row of `values`, each as scale * (value - zero). */
 typedef struct {
-    const float *deltas, *priors, *variances;
-    ptrdiff_t count, variance_step;
-    bool linear, y_first;
+    rp_matrix values;
+    float scale;
+    int zero;
+    rp_box_form form;
+    bool y_first;
+    const float *priors, *variances; /* rows of four, for the forms that have them */
+    ptrdiff_t variance_step;         /* 0 when all boxes share one row of variances, else 4 */
 } rp_coding;
 
-void rp_decode_boxes(const rp_coding *coding, float *boxes);
+/* Writes the corners of `count` rows: those that `rows` lists, or else the first. */
+void rp_decode_boxes(const rp_coding *coding, const int64_t *rows, ptrdiff_t count, float *boxes);
 
 #endif

@@ -81,6 +81,12 @@ def test_a_warm_run_allocates_no_scratch(rng, backend, op):
     assert _core.scratch_size() == size
 
 
+@pytest.fixture(scope="module")
+def vast():
+    """One mapping for all: QEMU never reuses addresses, and ASan on Arm has only 2^39 of them."""
+    return lazy_zeros(4 * 8 * 18000**2, np.uint8)
+
+
 @pytest.mark.parametrize(
     ("op", "dtype", "layout"),
     [
@@ -91,9 +97,9 @@ def test_a_warm_run_allocates_no_scratch(rng, backend, op):
 @pytest.mark.parametrize(
     "shape", [(1, 8, 18000, 18000), (9, 8, 6000, 6000)], ids=["one-image", "last-image"]
 )
-def test_patch_beyond_2_to_the_31(rng, op, dtype, layout, shape):
+def test_patch_beyond_2_to_the_31(rng, vast, op, dtype, layout, shape):
     patch = random_map(rng, (1, 8, 12, 12), dtype)
-    x = lazy_zeros(shape_in(layout, shape), dtype)
+    x = np.ndarray(shape_in(layout, shape), dtype, vast)
     corner = np.s_[-1:, -12:, -12:] if layout == "NHWC" else np.s_[-1:, :, -12:, -12:]
     x[corner] = to_layout(patch, layout)
     assert x.size > 2**31

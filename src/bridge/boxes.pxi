@@ -2,6 +2,11 @@
 
 cdef dict ACTIVATIONS = {None: c.RP_IDENTITY, "sigmoid": c.RP_SIGMOID, "softmax": c.RP_SOFTMAX}
 
+cdef dict BOX_FORMS = {
+    "xyxy": c.RP_XYXY, "xywh": c.RP_XYWH, "cxcywh": c.RP_CXCYWH,
+    "exp": c.RP_EXP, "linear": c.RP_LINEAR,
+}
+
 cdef enum:
     USUAL_CANDIDATES = 8192
 
@@ -22,18 +27,24 @@ def prior_boxes(
 
 
 def decode_boxes(
-    const float[:, ::1] deltas not None, const float[:, ::1] priors not None,
-    const float[:, ::1] variances not None, bint linear, bint y_first,
+    Matrix values not None, const int64_t[::1] rows, tuple quant, str form, bint y_first,
+    const float[:, ::1] priors, const float[:, ::1] variances,
 ):
-    """Return corners. `variances` has one row, or one for each prior."""
-    result = np.empty((deltas.shape[0], 4), np.float32)
+    """Return the corners of some rows, or of all. `variances` has one row, or one a prior."""
+    cdef c.rp_coding coding
+    coding.values, coding.y_first = values.matrix, y_first
+    coding.form = <c.rp_box_form><int>BOX_FORMS[form]
+    coding.scale, coding.zero = quant
+    if priors is not None:
+        coding.priors, coding.variances = &priors[0, 0], &variances[0, 0]
+        coding.variance_step = 0 if variances.shape[0] == 1 else 4
+    cdef const int64_t *chosen = NULL
+    if rows is not None:
+        chosen = &rows[0]
+    result = np.empty((values.rows if rows is None else rows.shape[0], 4), np.float32)
     cdef float[:, ::1] boxes = result
-    cdef c.rp_coding coding = c.rp_coding(
-        &deltas[0, 0], &priors[0, 0], &variances[0, 0],
-        deltas.shape[0], 0 if variances.shape[0] == 1 else 4, linear, y_first,
-    )
     with nogil:
-        c.rp_decode_boxes(&coding, &boxes[0, 0])
+        c.rp_decode_boxes(&coding, chosen, boxes.shape[0], &boxes[0, 0])
     return result
 
 

@@ -19,6 +19,9 @@ cdef extern from "roipool.h" nogil:
     ctypedef enum rp_activation:
         RP_IDENTITY, RP_SIGMOID, RP_SOFTMAX
 
+    ctypedef enum rp_box_form:
+        RP_XYXY, RP_XYWH, RP_CXCYWH, RP_EXP, RP_LINEAR
+
     ctypedef struct rp_tensor:
         char *data
         rp_type type
@@ -85,11 +88,14 @@ cdef extern from "roipool.h" nogil:
         bint clip
 
     ctypedef struct rp_coding:
-        const float *deltas
+        rp_matrix values
+        float scale
+        int zero
+        rp_box_form form
+        bint y_first
         const float *priors
         const float *variances
-        ptrdiff_t count, variance_step
-        bint linear, y_first
+        ptrdiff_t variance_step
 
     ctypedef struct rp_backend:
         const char *name
@@ -106,4 +112,4 @@ cdef extern from "roipool.h" nogil:
     size_t rp_select_scratch(const rp_selection *, ptrdiff_t)
     void rp_read_candidates(const rp_selection *, void *, ptrdiff_t, int64_t *, int64_t *, float *)
     void rp_prior_boxes(const rp_prior_grid *, float *)
-    void rp_decode_boxes(const rp_coding *, float *)
+    void rp_decode_boxes(const rp_coding *, const int64_t *, ptrdiff_t, float *)

@@ -87,7 +87,13 @@ def prior_boxes(
     boxes: _Floats,
 ) -> None: ...
 def decode_boxes(
-    deltas: _Floats, priors: _Floats, variances: _Floats, linear: bool, y_first: bool
+    values: Matrix,
+    rows: _Indices | None,
+    quant: tuple[float, int],
+    form: str,
+    y_first: bool,
+    priors: _Floats | None,
+    variances: _Floats | None,
 ) -> _Floats: ...
 def nms(
     backend: Backend,

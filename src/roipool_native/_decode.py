@@ -1,7 +1,6 @@
 """From a detector's box encodings to corners."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,43 +8,36 @@ from numpy.typing import ArrayLike
 from . import _arguments as arguments
 from . import _arrays as arrays
 from . import _core
-from ._types import Floats, Indices
+from ._quant import NO_QUANT
+from ._types import Array, Floats, Indices, Quant
 
-BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
-DELTA_ORDERS = ("xy", "yx")
 SSD_VARIANCES = (0.1, 0.1, 0.2, 0.2)
+_SSD_VARIANCE_ROW = np.array([SSD_VARIANCES], np.float32)
 
 
-def to_corners(boxes: Floats, box_format: str) -> Floats:
-    if arguments.choice("box_format", box_format, BOX_FORMATS) == "xyxy":
-        return boxes
-    point, size = boxes[:, :2], boxes[:, 2:]
-    with np.errstate(all="ignore"):
-        if box_format == "xywh":
-            return np.concatenate([point, point + size], axis=1)
-        half = size / np.float32(2)
-        return np.concatenate([point - half, point + half], axis=1)
+class Coding(NamedTuple):
+    """How the first four columns of a row stand for a box."""
 
-
-@dataclass(frozen=True)
-class Coding:
-    """Checked priors and the way that deltas refer to them."""
-
-    priors: Floats
-    variances: Floats  # one row, or one for each prior
-    linear: bool
+    form: str  # a box format, or with priors a size coding
     y_first: bool
+    priors: Floats | None = None
+    variances: Floats | None = None  # one row, or one for each prior
 
-    def decode(self, deltas: Floats, anchors: Indices | None = None) -> Floats:
-        """Decode a delta for each prior, or for each of `anchors`."""
-        priors, variances = self.priors, self.variances
-        if anchors is not None:
-            priors = priors.take(anchors, axis=0)
-            variances = variances if len(variances) == 1 else variances.take(anchors, axis=0)
-        return _core.decode_boxes(deltas, priors, variances, self.linear, self.y_first)
+    def decode(self, values: Array, rows: Indices | None = None, quant: Quant = NO_QUANT) -> Floats:
+        """Return the corners of some rows, or of all."""
+        return _core.decode_boxes(_core.Matrix(values, "boxes"), rows, quant, *self)
 
 
-def coding_for(count: int, priors: Any, variances: Any, size_coding: str, order: str) -> Coding:
+def _y_first(order: str) -> bool:
+    return arguments.choice("delta_order", order, ("xy", "yx")) == "yx"
+
+
+def plain_coding(box_format: str, order: str = "xy") -> Coding:
+    form = arguments.choice("box_format", box_format, ("xyxy", "xywh", "cxcywh"))
+    return Coding(form, _y_first(order))
+
+
+def prior_coding(count: int, priors: Any, variances: Any, size_coding: str, order: str) -> Coding:
     priors = arrays.dense_floats("priors", priors)
     if priors.ndim == 3 and len(priors) == 2:
         raise ValueError(
@@ -55,6 +47,12 @@ def coding_for(count: int, priors: Any, variances: Any, size_coding: str, order:
     priors = arrays.four_columns("priors", priors)
     if len(priors) != count:
         raise ValueError(f"priors must have a row for each of {count} deltas, got {len(priors)}")
+    spread = _SSD_VARIANCE_ROW if variances is SSD_VARIANCES else _variance_rows(count, variances)
+    form = arguments.choice("size_coding", size_coding, ("exp", "linear"))
+    return Coding(form, _y_first(order), priors, spread)
+
+
+def _variance_rows(count: int, variances: Any) -> Floats:
     spread = arrays.dense_floats("variances", variances)
     if spread.shape in ((), (1,), (4,)):
         spread = np.full((1, 4), spread)
@@ -64,12 +62,7 @@ def coding_for(count: int, priors: Any, variances: Any, size_coding: str, order:
         )
     if not np.isfinite(spread).all():
         raise ValueError(f"variances must be finite, got {spread[~np.isfinite(spread)][0]}")
-    return Coding(
-        priors,
-        spread,
-        linear=arguments.choice("size_coding", size_coding, ("exp", "linear")) == "linear",
-        y_first=arguments.choice("delta_order", order, DELTA_ORDERS) == "yx",
-    )
+    return spread
 
 
 def decode_boxes(
@@ -108,4 +101,4 @@ def decode_boxes(
     [[5.0, 0.0, 15.0, 20.0]]
     """
     values = arrays.four_columns("deltas", deltas)
-    return coding_for(len(values), priors, variances, size_coding, delta_order).decode(values)
+    return prior_coding(len(values), priors, variances, size_coding, delta_order).decode(values)

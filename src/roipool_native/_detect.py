@@ -10,9 +10,9 @@ from . import _arguments as arguments
 from . import _arrays as arrays
 from . import _core
 from ._backends import selected
-from ._decode import DELTA_ORDERS, SSD_VARIANCES, coding_for, to_corners
+from ._decode import SSD_VARIANCES, plain_coding, prior_coding
 from ._nms import MAX_COUNT
-from ._quant import NO_QUANT, as_quant, quant_for
+from ._quant import as_quant, quant_for
 from ._types import FEATURE_TYPES, Array, Floats, Indices, Quant, Size
 
 
@@ -120,9 +120,10 @@ def detect(
     ([[6.0, 6.0, 14.0, 14.0], [37.0, 37.0, 43.0, 43.0]], [1, 0])
     """
     raw_deltas, raw_scores = _outputs(deltas, scores)
-    coding = None
-    if priors is not None:
-        coding = coding_for(len(raw_deltas), priors, variances, size_coding, delta_order)
+    if priors is None:
+        coding = plain_coding(box_format, delta_order)
+    else:
+        coding = prior_coding(len(raw_deltas), priors, variances, size_coding, delta_order)
         arguments.choice("box_format, with priors,", box_format, ("xyxy",))
     weighted = arguments.choice("merge", merge, ("hard", "weighted")) == "weighted"
     if background is not None:
@@ -138,13 +139,7 @@ def detect(
         bool(multi_label),
         arguments.limit("pre_nms_top_k", pre_nms_top_k),
     )
-    boxes = _dequantize(raw_deltas[anchors, :4], _quant("deltas_quant", deltas_quant, raw_deltas))
-    if coding is not None:
-        boxes = coding.decode(boxes, anchors)
-    else:
-        if arguments.choice("delta_order", delta_order, DELTA_ORDERS) == "yx":
-            boxes = boxes.take([1, 0, 3, 2], axis=1)
-        boxes = to_corners(boxes, box_format)
+    boxes = coding.decode(raw_deltas, anchors, _quant("deltas_quant", deltas_quant, raw_deltas))
 
     leaders = np.full(len(boxes), -1, np.int64) if weighted else None
     kept = _core.nms(
@@ -190,14 +185,6 @@ def _network_output(name: str, value: Any) -> Array:
 
 def _quant(name: str, value: Any, data: Array) -> Quant:
     return quant_for(name, as_quant(name, value), data.dtype)
-
-
-def _dequantize(values: Array, quant: Quant) -> Floats:
-    floats = np.ascontiguousarray(values, np.float32)
-    if quant != NO_QUANT:
-        with np.errstate(all="ignore"):
-            floats = (floats - np.float32(quant[1])) * np.float32(quant[0])
-    return floats
 
 
 def _merge(boxes: Floats, scores: Floats, leaders: Indices, kept: Indices) -> Floats:

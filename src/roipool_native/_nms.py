@@ -10,7 +10,7 @@ from . import _arguments as arguments
 from . import _arrays as arrays
 from . import _core
 from ._backends import selected
-from ._decode import to_corners
+from ._decode import plain_coding
 from ._types import Indices
 
 # The kernels sort 32-bit indices.
@@ -104,7 +104,9 @@ def _suppress(
     max_output: Any,
     box_format: str,
 ) -> Indices:
-    corners = to_corners(arrays.four_columns("boxes", boxes), box_format)
+    corners = arrays.four_columns("boxes", boxes)
+    if not isinstance(box_format, str) or box_format != "xyxy":
+        corners = plain_coding(box_format).decode(corners)
     count = arguments.integer("the number of boxes", len(corners), 0, MAX_COUNT)
     scores = arrays.dense_floats("scores", scores)
     for name, array in ("scores", scores), ("classes", classes):
