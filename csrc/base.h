@@ -10,9 +10,15 @@
 
 /* Loop nests are written once and take their variant as constant arguments of an INLINE function;
  * a NOINLINE function fixes the constants and is where one copy of the code lives. */
-#define INLINE static inline __attribute__((always_inline))
 #define NOINLINE static __attribute__((noinline))
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+/* Instrumenting every copy would take minutes, to check the same source. */
+#define INLINE static inline
+#define UNROLL
+#else
+#define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 
 /* A cache line: the unit of every tile, and of the arithmetic on it. */
 enum { LINE = 64, LINE_FLOATS = 16 };

@@ -7,6 +7,8 @@ ARM_SITE := build/arm/abi3/site
 ARM_CC := $(TOOLS)/bin/python -m ziglang cc -target aarch64-linux-gnu.2.17
 ARM_TESTS := test-a53 test-a76 test-cp310 $(if $(filter aarch64,$(shell uname -m)),test-board)
 EXPECT_NEON := ROIPOOL_EXPECT_BACKEND=neon
+# What is worth repeating under QEMU once test-a53 has run everything.
+NEON_TESTS := tests -m 'not exhaustive and not process' -k 'not scalar'
 
 # $(call arm_pip,PYTHON): installs aarch64 packages for an emulated Python, at native speed.
 arm_pip = $(TOOLS)/bin/uv pip install -q --python $(TOOLS)/bin/python --only-binary :all: \
@@ -30,12 +32,10 @@ test-a53: $(ARM_SITE)/.installed
 	$(EXPECT_NEON) QEMU_CPU=cortex-a53 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON) $(PYTEST) tests
 
 test-a76: $(ARM_SITE)/.installed
-	$(EXPECT_NEON) QEMU_CPU=cortex-a76 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON) $(PYTEST) tests \
-		-m 'not exhaustive'
+	$(EXPECT_NEON) QEMU_CPU=cortex-a76 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON) $(PYTEST) $(NEON_TESTS)
 
 test-cp310: build/arm/cp310/site/.installed
-	$(EXPECT_NEON) QEMU_CPU=cortex-a53 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON_310) $(PYTEST) tests \
-		-m 'not exhaustive'
+	$(EXPECT_NEON) QEMU_CPU=cortex-a53 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON_310) $(PYTEST) $(NEON_TESTS)
 
 test-board: $(ARM_SITE)/.installed
 	$(EXPECT_NEON) PYTHONPATH="$(CURDIR)/$(<D)" $(TOOLS)/bin/python $(PYTEST) tests

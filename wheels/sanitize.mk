@@ -28,7 +28,7 @@ test-asan: build/sanitize/asan/.installed
 	$(ASAN_PYTHON) $(SANITIZED_PYTEST) tests -m 'not process'
 
 test-asan-arm: build/sanitize/asan-arm/.installed
-	$(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) tests -m 'not process and not exhaustive'
+	$(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) $(NEON_TESTS)
 
 test-tsan: build/sanitize/tsan/.installed
 	$(TSAN_PYTHON) $(SANITIZED_PYTEST) tests -m 'concurrency and not process'
@@ -42,14 +42,13 @@ fuzz-native: build/sanitize/asan/.installed
 fuzz-arm: build/sanitize/asan-arm/.installed
 	ROIPOOL_FUZZ_SECONDS=$(FUZZ_SECONDS) $(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) tests/test_fuzz.py
 
-# -g1 puts line numbers in reports. Full debug information takes minutes on the inlined kernels.
-build/sanitize/asan/.installed: SANITIZER := $(ASAN) -Dc_args=-g1
-build/sanitize/tsan/.installed: SANITIZER := -Db_sanitize=thread -Dc_args=-g1
+build/sanitize/asan/.installed: SANITIZER := $(ASAN)
+build/sanitize/tsan/.installed: SANITIZER := -Db_sanitize=thread
 build/sanitize/asan-arm/.installed: SANITIZER := $(ASAN) $(call cross_options,$(ARM_PYTHON),gcc)
 build/sanitize/asan-arm/.installed: $(ARM_SYSROOT)/.ready | build/sanitize/.cross-gcc
 
 build/sanitize/%/.installed: $(SOURCES) $(TOOLS)/.ready
-	$(call build_wheel,$(TOOLS),$(@D),$(SANITIZER) -Doptimization=1 -Db_lundef=false)
+	$(call build_wheel,$(TOOLS),$(@D),$(SANITIZER) -Doptimization=1 -Ddebug=true -Db_lundef=false)
 	rm -rf $(@D)/site
 	$(PYTHON) -m zipfile -e $(@D)/dist/*.whl $(@D)/site
 	@touch $@
