@@ -101,9 +101,12 @@ def model(bodies: Sequence[Sequence[str]], cpu: str) -> list[float]:
 def function_of(loop: Loop, code: dict[int, Instruction], functions: dict[str, str]) -> str:
     """Name a loop of the stripped module, by finding its code in the object files."""
     start = min(loop.addresses)
-    nearby = (range(at, at + 24, 4) for at in range(start, start + 400, 24))
-    snippets = ["".join(code[a].encoding for a in near if a in code) for near in nearby]
-    return max(functions, key=lambda f: sum(s in functions[f] for s in snippets), default="")
+    for length in (256, 128, 64, 32, 16):  # the longest match: linking has changed any calls
+        snippet = "".join(code[a].encoding for a in range(start, start + length, 4) if a in code)
+        for name, encoding in functions.items():
+            if snippet in encoding:
+                return name
+    return ""
 
 
 def analyse(

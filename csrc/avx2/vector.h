@@ -39,7 +39,8 @@ INLINE void group_stream(char *p, group g) {
     _mm256_stream_ps((float *)p, g.val[0]);
     _mm256_stream_ps((float *)(p + 32), g.val[1]);
 }
-INLINE group after_loads(group g) { return g; }
+INLINE void finish_loads(void) {}
+INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
 INLINE void end_streaming(void) { _mm_sfence(); }
 
 INLINE vec vec_add(vec a, vec b) { return _mm256_add_ps(a, b); }

@@ -38,7 +38,7 @@ INLINE void widen_lines(rp_type type, int zero, char *lines, ptrdiff_t count) {
 }
 
 INLINE void flip_halves(bool entering, char *lines, ptrdiff_t count) {
-    for (; count > 0; count--, lines += LINE) {
+    for (char *end = lines + count * LINE; lines < end; lines = stepped(lines, LINE)) {
         group g = group_load(lines);
         EACH_VEC (i)
             g.val[i] = vec_flip_halves(entering ? vec_drop_nan_halves(g.val[i]) : g.val[i]);

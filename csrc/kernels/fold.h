@@ -85,14 +85,17 @@ INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold 
         ptrdiff_t steps = f.steps;
         do {
             group lines[MOST_FOLDED];
-            UNROLL for (int t = 0; t < count; t++) lines[t] = fetch(o, from[t], f.map_end, zero);
-            group total = after_loads(resume ? group_load(to) : lines[0]);
+            UNROLL for (int t = 0; t < count; t++) {
+                lines[t] = fetch(o, from[t], f.map_end, zero);
+                from[t] = stepped(from[t], f.from_step);
+            }
+            group total = resume ? group_load(to) : lines[0];
+            finish_loads();
             if (!resume)
                 total = begin(r, total, weights[0]);
             UNROLL for (int t = !resume; t < count; t++) total =
                 combine(r, total, lines[t], weights[t]);
             group_store(to, total);
-            UNROLL for (int t = 0; t < count; t++) from[t] += f.from_step;
             to += f.to_step;
         } while (--steps);
     }

@@ -6,7 +6,8 @@
  *   cache_bytes                     how much L2 one of several threads can count on
  *   vec_load, vec_store, group_load, group_store
  *   group_stream, end_streaming     a store to an aligned line that need not stay in the cache
- *   after_loads                     its argument, but not before the loads above have been issued
+ *   finish_loads                    keeps the loads above it ahead of the arithmetic below
+ *   stepped                         a pointer that has just been used, moved on by some bytes
  *   vec_splat, vec_splat_int, vec_of
  *   vec_add, _sub, _mul, _mul_add   float32; the last may or may not be fused
  *   vec_min, vec_max                float32; they give the first operand where the second is NaN

@@ -14,7 +14,9 @@ INLINE void pair_cells_as(reduction r, char *slot, const char *slot_above, ptrdi
     group here = begin(first, group_load(slot), unused);
     for (; count > 0; count--, slot += LINE, slot_above += LINE) {
         group above = group_load(slot_above), both_above = group_load(slot_above + table_bytes);
-        group right = begin(first, after_loads(group_load(slot + LINE)), unused);
+        group right = group_load(slot + LINE);
+        finish_loads();
+        right = begin(first, right, unused);
         group both = combine(r, here, right, unused);
         if (first != r)
             group_store(slot, here);

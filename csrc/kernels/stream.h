@@ -24,8 +24,11 @@ INLINE void stream_bytes(char *to, const char *from, ptrdiff_t bytes) {
     to += head;
     from += head;
     bytes -= head;
-    for (char *end = to + (bytes & -LINE); to < end; to += LINE, from += LINE)
-        group_stream(to, group_load(from));
+    for (char *end = to + (bytes & -LINE); to < end; to = stepped(to, LINE)) {
+        group line = group_load(from);
+        from = stepped(from, LINE);
+        group_stream(to, line);
+    }
     copy_short(to, from, bytes & (LINE - 1));
 }
 

@@ -15,7 +15,8 @@ INLINE void zip(ptrdiff_t size, vec a, vec b, vec *low, vec *high) {
     }
 }
 
-/* A perfect shuffle of n rows, done log2(n) times, transposes them. */
+/* A perfect shuffle of n rows, done log2(n) times, transposes them. Stores of one lane from four
+ * registers would be fewer instructions, but llvm-mca has them slower on out-of-order cores. */
 INLINE void transpose_block(ptrdiff_t size, char *to, ptrdiff_t to_pitch, const char *from,
                             ptrdiff_t from_pitch) {
     const ptrdiff_t side = block_side(size);

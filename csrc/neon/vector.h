@@ -20,9 +20,13 @@ INLINE void group_stream(char *p, group g) { group_store(p, g); }
 INLINE void end_streaming(void) {}
 
 /* The compiler would put each load just before its use, where an in-order core waits for it. */
-INLINE group after_loads(group g) {
-    __asm__ volatile("" : "+w"(g.val[0]), "+w"(g.val[1]), "+w"(g.val[2]), "+w"(g.val[3])::"memory");
-    return g;
+INLINE void finish_loads(void) { __asm__ volatile("" ::: "memory"); }
+
+/* Hiding the sum keeps it in its own register, where the load or store can update it for free. */
+INLINE char *stepped(const char *p, ptrdiff_t bytes) {
+    char *next = (char *)p + bytes;
+    __asm__("" : "+r"(next));
+    return next;
 }
 
 INLINE vec vec_load(const char *p) { return FROM(u8, vld1q_u8((const uint8_t *)p)); }

@@ -50,7 +50,8 @@ INLINE void group_store(char *p, group g) {
     UNROLL for (int i = 0; i < 4; i++) vec_store(p + 16 * i, g.val[i]);
 }
 INLINE void group_stream(char *p, group g) { group_store(p, g); }
-INLINE group after_loads(group g) { return g; }
+INLINE void finish_loads(void) {}
+INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
 INLINE void end_streaming(void) {}
 
 FLOATWISE(vec_add, a + b)
