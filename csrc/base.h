@@ -34,6 +34,11 @@ INLINE float clamp_float(float v, float low, float high) {
 }
 INLINE ptrdiff_t ceil_div(ptrdiff_t a, ptrdiff_t b) { return (a + b - 1) / b; }
 
+INLINE void prefetch_bytes(const char *p, ptrdiff_t bytes) {
+    for (ptrdiff_t i = 0; i < bytes; i += LINE)
+        __builtin_prefetch(p + i);
+}
+
 /* Hands out line-aligned parts of the scratch. With a null base it only measures, so one function
  * both sizes a layout and lays it out. */
 typedef struct {

@@ -21,6 +21,7 @@ typedef struct {
     bool resume; /* `to` holds the result of earlier taps; length is then 1 */
     /* Only when `from` is the map itself: */
     const char *map_end;
+    ptrdiff_t lookahead; /* bytes from a tap to what is worth prefetching */
     int zero;
 } fold;
 
@@ -87,6 +88,8 @@ INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold 
             group lines[MOST_FOLDED];
             UNROLL for (int t = 0; t < count; t++) {
                 lines[t] = fetch(o, from[t], f.map_end, zero);
+                if (o.map)
+                    __builtin_prefetch(from[t] + f.lookahead);
                 from[t] = stepped(from[t], f.from_step);
             }
             group total = resume ? group_load(to) : lines[0];

@@ -8,6 +8,16 @@
 #include "emit.h"
 #include "fold.h"
 
+/* Bytes from the cells of a band to those of the next, or after the last to the next block's. */
+INLINE ptrdiff_t next_visit(const run *r, const rp_box *box, band rows) {
+    const rp_tensor *x = &r->job->x;
+    if (rows.stop >= box->y.stop)
+        return plane_bytes(x);
+    ptrdiff_t first = most(rows.start, box->y.start);
+    return (bin_taps(&box->y, rows.stop)->cell - bin_taps(&box->y, first)->cell) * x->width *
+           pixel_bytes(x);
+}
+
 /* Stages a band of one channel block: line j * block + c holds column j of channel c. */
 static void stage_rows(const run *r, const rp_box *box, band rows, ptrdiff_t channel) {
     const rp_tensor *x = &r->job->x;
@@ -30,6 +40,7 @@ static void stage_rows(const run *r, const rp_box *box, band rows, ptrdiff_t cha
                      .to_bin = folded.pitch,
                      .to_step = LINE,
                      .map_end = x->data + x->count * image_bytes(x),
+                     .lookahead = next_visit(r, box, rows),
                      .zero = r->job->op->input_zero});
     /* Rounding up to whole blocks brings along lanes and lines that nothing uses. */
     ptrdiff_t side = block_side(sizeof(float));
