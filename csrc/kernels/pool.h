@@ -7,7 +7,7 @@
 #include "tiles.h"
 
 /* An output beyond this size will have left the cache before anything reads it. */
-enum { STREAMED_BYTES = 8 << 20 };
+enum { STREAMED_BYTES = 4 << 20 };
 
 /* Prefetches go at least this many bytes ahead, to the same columns of a later row. */
 enum { LOOKAHEAD = 384 };
