@@ -79,6 +79,14 @@ NOINLINE void pool_band(const run *r, const pass *p, const rp_box *box, band row
         emit(r, p->argmax, bins, (staging){{r->w.places, LINE}, staged.step, p->count});
 }
 
+/* Boxes are not visited in the order of their plans, and thousands of plans do not stay in L2. */
+INLINE void prefetch_plans(const rp_workspace *w, ptrdiff_t position) {
+    const rp_box *next = box_in_order(w, position);
+    prefetch_bytes((const char *)next->y.taps, 2 * LINE);
+    prefetch_bytes((const char *)next->x.taps, 2 * LINE);
+    prefetch_bytes((const char *)box_in_order(w, position + 1), 2 * LINE);
+}
+
 static void run_pass(const run *r, const pass *p) {
     ptrdiff_t height = r->job->out.height;
     ptrdiff_t band_rows =
@@ -86,6 +94,8 @@ static void run_pass(const run *r, const pass *p) {
     ptrdiff_t filled = p->region.oversized ? PTRDIFF_MAX : p->region.top;
     for (ptrdiff_t position = p->region.start; position < p->region.stop; position++) {
         const rp_box *box = box_in_order(&r->w, position);
+        if (position + 2 < p->region.stop)
+            prefetch_plans(&r->w, position + 1);
         if (filled < box->y.high) {
             fill_slots(r, p, filled, box->y.high);
             filled = box->y.high;
