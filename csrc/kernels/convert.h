@@ -37,13 +37,15 @@ INLINE void widen_lines(rp_type type, int zero, char *lines, ptrdiff_t count) {
         group_store(lines, group_widen(type, lines, offset));
 }
 
+INLINE group flipped(bool entering, group g) {
+    EACH_VEC (i)
+        g.val[i] = vec_flip_halves(entering ? vec_drop_nan_halves(g.val[i]) : g.val[i]);
+    return g;
+}
+
 INLINE void flip_halves(bool entering, char *lines, ptrdiff_t count) {
-    for (char *end = lines + count * LINE; lines < end; lines = stepped(lines, LINE)) {
-        group g = group_load(lines);
-        EACH_VEC (i)
-            g.val[i] = vec_flip_halves(entering ? vec_drop_nan_halves(g.val[i]) : g.val[i]);
-        group_store(lines, g);
-    }
+    for (char *end = lines + count * LINE; lines < end; lines = stepped(lines, LINE))
+        group_store(lines, flipped(entering, group_load(lines)));
 }
 
 /* Each line starts with elements of `type` and ends up as the lanes of `r`. */

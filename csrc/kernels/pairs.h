@@ -41,6 +41,11 @@ typedef struct {
     ptrdiff_t to_row;
 } paired_bins;
 
+/* A bin is finished in one go here, so a float16 can be flipped back while it is in registers. */
+INLINE void store_bin(reduction r, char *to, group peak) {
+    group_store(to, r == MAX_I16 ? flipped(false, peak) : peak);
+}
+
 INLINE void pool_few_pairs(reduction r, int height, int width, const paired_bins *job) {
     paired_bins b = *job;
     const rp_tap *first = b.x->taps, *end = first + axis_bins(b.x) * width;
@@ -59,7 +64,7 @@ INLINE void pool_few_pairs(reduction r, int height, int width, const paired_bins
                 UNROLL for (int i = 1; i < height; i++) peak =
                     combine(r, peak, cells[i], vec_splat(0));
             }
-            group_store(to, peak);
+            store_bin(r, to, peak);
             to += LINE;
         } while ((columns += width) < end);
     }
@@ -87,7 +92,7 @@ INLINE void pool_many_pairs(reduction r, const paired_bins *job) {
                     lower_peak = combine(r, lower_peak, group_load(lower + offset), unused);
                 }
             }
-            group_store(to, combine(r, upper_peak, lower_peak, unused));
+            store_bin(r, to, combine(r, upper_peak, lower_peak, unused));
         }
     }
 }

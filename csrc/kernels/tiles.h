@@ -72,7 +72,8 @@ NOINLINE void pool_band(const run *r, const pass *p, const rp_box *box, band row
             stage(r, &p->region, p->tiles[n], box, rows, offset);
         if (box->has_empty_bins)
             stage_empty_bins(r, box, rows, offset);
-        staged.lines.pitch = convert_staged(r, r->on_tiles, offset, bins.cells);
+        if (!p->region.paired || r->on_tiles != MAX_I16) /* see store_bin */
+            staged.lines.pitch = convert_staged(r, r->on_tiles, offset, bins.cells);
     }
     emit(r, p->out, bins, staged);
     if (r->job->argmax.data)
