@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ._core import Matrix, NeedsCopy, Tensor
-from ._types import FEATURE_TYPES, FLOAT32, Array, DType, Floats
+from ._types import CACHE_LINE, FEATURE_TYPES, FLOAT32, INT32, Array, DType, Floats
 
 # Box coordinates are float32, which cannot address more.
 MAX_MAP_SIDE = 2**24
@@ -78,6 +78,14 @@ def output_tensor(
         return Tensor(array, name, layout, value)
     except NeedsCopy as reason:
         raise ValueError(str(reason)) from None
+
+
+def int32_like(array: Array) -> Array:
+    """Return a new array whose cache lines start at the same indices, so that both stream whole."""
+    spare = np.empty(array.size + CACHE_LINE // INT32.itemsize, INT32)
+    offset = array.ctypes.data if array.itemsize == INT32.itemsize else 0
+    start = (offset - spare.ctypes.data) % CACHE_LINE // INT32.itemsize
+    return spare[start : start + array.size].reshape(array.shape)
 
 
 def real_array(name: str, value: Any) -> Array:

@@ -53,6 +53,8 @@ def argmax_for(info: Info, x: Tensor, out: Tensor, argmax: Any) -> Tensor:
     """Describe `argmax`, or a new array for it if it is None."""
     if x.height * x.width > np.iinfo(np.int32).max:
         raise ValueError(f"argmax is int32, which cannot index a map of {x.height} by {x.width}")
+    if argmax is None:
+        argmax = arrays.int32_like(out.array)
     layout = info.out_layout or info.layout
     return arrays.output_tensor("argmax", argmax, layout, out.array.shape, INT32)
 

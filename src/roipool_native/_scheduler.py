@@ -7,7 +7,7 @@ from ._core import Tensor
 from ._jobs import Runnable
 from ._kernels import Kernel, window_ranges
 from ._threads import Task, run_windows, thread_count
-from ._types import Array
+from ._types import CACHE_LINE, Array
 from ._window import Window, split_range
 
 # Work is counted in values read and written. Less than this does not pay for waking a thread.
@@ -16,7 +16,6 @@ WORK_PER_THREAD = 3e6
 WORK_PER_WINDOW = 4e8
 # With more windows than threads, a big core takes over what a little one has not reached.
 WINDOWS_PER_THREAD = 2
-CACHE_LINE = 64
 
 
 def channel_unit(*tensors: Tensor) -> int:

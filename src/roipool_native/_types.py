@@ -18,3 +18,5 @@ FLOAT32: DType = np.dtype(np.float32)
 INT32: DType = np.dtype(np.int32)
 FLOAT_TYPES: tuple[DType, ...] = (FLOAT32, np.dtype(np.float16))
 FEATURE_TYPES: tuple[DType, ...] = (*FLOAT_TYPES, np.dtype(np.uint8), np.dtype(np.int8))
+
+CACHE_LINE = 64  # bytes
