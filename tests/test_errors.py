@@ -244,3 +244,27 @@ def test_blocked_conversions():
         rp.to_nc1hwc0(x[0])
     with refused(ValueError, r"\bx\b"):
         rp.from_nc1hwc0(x, 5)
+
+
+@pytest.mark.parametrize("name", ["spatial_scale", "output_size", "threads", "layout"])
+@pytest.mark.parametrize("value", [np.ones((40, 40)), [0.5] * 1000, np.float32])
+def test_a_misplaced_argument_is_named_and_not_printed_whole(name, value):
+    with pytest.raises(EITHER, match=name) as caught:
+        rp.roi_pool(**valid_arguments(rp.roi_pool) | {name: value})
+    assert len(str(caught.value)) < 150
+
+
+def test_the_quant_that_tflite_reports_for_floats():
+    assert_refused(PLAIN_OPS, {"input_quant": (0.0, 0)}, ValueError, "input_quant.*no quant")
+
+
+def test_strides_given_as_scales():
+    maps = [np.ones((1, 1, side, side), np.float32) for side in (8, 4)]
+    with pytest.raises(ValueError, match="1 / stride"):
+        rp.multiscale_roi_align(maps, [[0, 0, 4, 4]], 2, [8, 16])
+
+
+@pytest.mark.parametrize("op", ALL_OPS)
+def test_an_array_made_from_an_empty_list_is_no_error(op):
+    result = op(**valid_arguments(op) | {"rois": np.array([]), "out": None})
+    assert result.shape == (0, 3, 2, 2)

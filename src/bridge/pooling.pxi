@@ -5,7 +5,9 @@ cdef dict RULES = {
 }
 
 cdef dict FAULTS = {
-    c.RP_BAD_IMAGE: "image index {value!r} is not a whole number in [0, {images})",
+    c.RP_BAD_IMAGE: (
+        "image index {value!r}, in the first column, is not a whole number in [0, {images})"
+    ),
     c.RP_BAD_CORNER: "coordinate {value!r} is not finite",
     c.RP_FAR_CORNER: "coordinate {value!r} is beyond 2^24 once scaled",
     c.RP_NO_ROOM: "its bins do not fit in the scratch, which is a bug in roipool_native",

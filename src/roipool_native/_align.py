@@ -211,8 +211,8 @@ def _first_level(scales: list[float], count: int) -> int:
     levels = [-round(math.log2(scale)) for scale in scales]
     if levels != list(range(levels[0], levels[0] + count)):
         raise ValueError(
-            f"spatial_scales must halve from one map to the next, so that levels are consecutive; "
-            f"{scales} are levels {levels}"
+            "spatial_scales, each 1 / stride, must halve from one map to the next, so that levels "
+            f"are consecutive; {scales} are levels {levels}"
         )
     return levels[0]
 

@@ -3,6 +3,7 @@
 import math
 import numbers
 import operator
+import reprlib
 import sys
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
@@ -17,13 +18,25 @@ FLOAT32_MAX = float(np.finfo(np.float32).max)
 FLOAT32_TINY = 2.0**-149
 
 
+def _has_axes(value: Any) -> bool:
+    # A class, such as np.float32, has an `ndim` that is no number.
+    return not isinstance(value, type) and getattr(value, "ndim", 0) > 0
+
+
+def brief(value: Any) -> str:
+    """A repr that fits in an error message."""
+    if _has_axes(value):
+        return f"an array of shape {tuple(value.shape)}"
+    return reprlib.repr(value)
+
+
 def integer(name: str, value: Any, low: int = 0, high: int = sys.maxsize) -> int:
     try:
         if type(value) in (bool, np.bool_):
             raise TypeError
         number = operator.index(value)
     except TypeError:
-        raise TypeError(f"{name} must be an integer, got {value!r}") from None
+        raise TypeError(f"{name} must be an integer, got {brief(value)}") from None
     if number < low:
         raise ValueError(f"{name} must be at least {low}, got {number}")
     if number > high:
@@ -41,7 +54,7 @@ def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) 
         if getattr(value, "shape", None) in ((), (1,)):
             value = value.item()
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
-            raise TypeError(f"{name} must be a number, got {value!r}")
+            raise TypeError(f"{name} must be a number, got {brief(value)}")
         if isinstance(value, int) and abs(value) > sys.float_info.max:
             raise ValueError(f"{name} is too large for a float")
     number = float(value)
@@ -54,25 +67,26 @@ def positive(name: str, value: Any) -> float:
     """A number that is finite and positive as a float32."""
     number = value if type(value) is float else real(name, value)
     if not FLOAT32_TINY <= number <= FLOAT32_MAX:
-        raise ValueError(f"{name} must be finite and positive, got {value!r}")
+        raise ValueError(f"{name} must be finite and positive, got {brief(value)}")
     return number
 
 
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, int | np.bool_ | np.integer) or value not in (0, 1):
-        raise TypeError(f"{name} must be True or False, got {value!r}")
+        raise TypeError(f"{name} must be True or False, got {brief(value)}")
     return bool(value)
 
 
 def choice(name: str, value: T, options: Collection[T]) -> T:
     if not isinstance(value, str | None) or value not in options:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, got {value!r}")
+        known = ", ".join(map(repr, options))
+        raise ValueError(f"{name} must be one of {known}, got {brief(value)}")
     return value
 
 
 def items(value: Any) -> list[Any]:
     """The items of a sequence or array, or else the one value."""
-    if isinstance(value, tuple | list | range) or getattr(value, "ndim", 0) > 0:
+    if isinstance(value, tuple | list | range) or _has_axes(value):
         return list(value)
     return [value]
 
@@ -83,7 +97,7 @@ def pair(name: str, value: Any, check: Callable[[str, Any], T]) -> tuple[T, T]:
     if len(values) == 1 and values[0] is value:
         values *= 2
     if len(values) != 2:
-        raise ValueError(f"{name} must be one number or (height, width), got {value!r}")
+        raise ValueError(f"{name} must be one number or (height, width), got {brief(value)}")
     return check(name, values[0]), check(name, values[1])
 
 

@@ -44,9 +44,10 @@ def input_tensor(
         value = as_array(name, value) if copy else in_place(name, value)
     dtype = value.dtype
     if dtype not in types and (dtype.isnative or dtype.newbyteorder() not in types):
+        wanted = " or ".join(filter(None, [", ".join(map(str, types[:-1])), str(types[-1])]))
         raise TypeError(
-            f"{name} must be {' or '.join(map(str, types))}, got {dtype}; "
-            f"convert it with {name}.astype(np.{types[0]})"
+            f"{name} must be {wanted}, got {dtype}; convert it with {name}.astype(np.{types[0]})"
+            + (", and dequantize it if it is quantized" if dtype.kind in "iu" else "")
         )
     try:
         tensor = Tensor(value, name, layout)
@@ -119,6 +120,8 @@ def roi_matrix(rois: Any, images: int, copy: bool = True) -> Matrix:
         rois = _gather_rois(rois, images) if copy else in_place("rois", rois)
     columns = rois.shape[1:]
     if columns not in ((5,), (4,)):
+        if rois.shape == (0,):
+            return roi_matrix(rois.reshape(0, 5), images, copy)
         raise ValueError(f"rois must have shape (K, 5) or (K, 4), got {rois.shape}")
     if images != 1 and columns == (4,):
         raise ValueError(

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from . import _arguments as arguments
 from . import _arrays as arrays
 from . import _core
+from ._arguments import brief
 from ._backends import selected
 from ._decode import SSD_VARIANCES, plain_coding, prior_coding
 from ._nms import MAX_COUNT
@@ -18,6 +19,8 @@ from ._types import FEATURE_TYPES, Array, Floats, Indices, Quant, Size
 
 class Detections(NamedTuple):
     """What `detect` found, by falling score.
+
+    It is a tuple of four arrays, so the number of detections is ``len(found.boxes)``.
 
     Attributes
     ----------
@@ -83,6 +86,7 @@ def detect(
     iou_threshold : float
         As for `nms`.
     activation : {None, "sigmoid", "softmax"}
+        The softmax is over a row, so a lone column of logits wants "sigmoid".
     background : int, optional
         A column that is never a detection. It does take part in the softmax.
     multi_label : bool
@@ -97,11 +101,13 @@ def detect(
     box_format : {"xyxy", "xywh", "cxcywh"}
         Of `deltas`, when there are no priors.
     image_size : int or (int, int), optional
-        (height, width). Scales the results from fractions of the image to pixels.
+        (height, width). Multiplies the results, to turn fractions of the image into pixels. Leave
+        it out for boxes that are already in pixels.
     clip : bool
-        Clamp the results to `image_size`, or to [0, 1] without it.
+        Clamp fractions to [0, 1], before `image_size` scales them. For boxes in pixels, use
+        ``found.boxes.clip(0, [width, height] * 2)`` instead.
     deltas_quant, scores_quant : (float, int), optional
-        (scale, zero_point) of 8-bit inputs.
+        (scale, zero_point) of 8-bit inputs; (1, 0) if not given.
     variances, size_coding, delta_order
         As for `decode_boxes`. Without priors, "yx" means that the boxes give y before x.
 
@@ -124,7 +130,8 @@ def detect(
         coding = plain_coding(box_format, delta_order)
     else:
         coding = prior_coding(len(raw_deltas), priors, variances, size_coding, delta_order)
-        arguments.choice("box_format, with priors,", box_format, ("xyxy",))
+        if not isinstance(box_format, str) or box_format != "xyxy":
+            raise ValueError(f"box_format is for use without priors, got {brief(box_format)}")
     weighted = arguments.choice("merge", merge, ("hard", "weighted")) == "weighted"
     if background is not None:
         background = arguments.integer("background", background, 0, raw_scores.columns - 1)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _arguments as arguments
+from ._arguments import brief
 from ._layouts import LAYOUTS
 from ._quant import as_quant
 from ._types import FEATURE_TYPES, DType, Quant, Size
@@ -103,7 +104,7 @@ def _output_type(value: DTypeLike | None) -> DType | None:
         return FEATURE_TYPES[FEATURE_TYPES.index(np.dtype(value))]
     except (TypeError, ValueError):
         raise TypeError(
-            f"out_dtype must be float32, float16, uint8 or int8, got {value!r}"
+            f"out_dtype must be float32, float16, uint8 or int8, got {brief(value)}"
         ) from None
 
 

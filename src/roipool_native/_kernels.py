@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from . import _arrays as arrays
 from . import _jobs as jobs
+from ._arguments import brief
 from ._core import Job, Matrix, Tensor
 from ._info import Info, ROIAlignInfo, ROIPoolingInfo
 from ._window import ThreadInfo, Window
@@ -18,7 +19,7 @@ class _Unconfigured:
 
 def window_ranges(window: Window) -> tuple[range, range]:
     if not isinstance(window, Window):
-        raise TypeError(f"window must be a Window, got {window!r}")
+        raise TypeError(f"window must be a Window, got {brief(window)}")
     return window.rois, window.channels
 
 
@@ -70,7 +71,7 @@ class Kernel:
         elif isinstance(thread_info, ThreadInfo):
             sharers = thread_info.num_threads
         else:
-            raise TypeError(f"thread_info must be a ThreadInfo, got {thread_info!r}")
+            raise TypeError(f"thread_info must be a ThreadInfo, got {brief(thread_info)}")
         if window is None:
             self._job.run(None, None, sharers)
         else:
@@ -79,7 +80,7 @@ class Kernel:
 
 def _operands(x: Any, rois: Any, out: Any, info: Any, kind: type[Info]) -> tuple[Tensor, Matrix]:
     if not isinstance(info, kind):
-        raise TypeError(f"info must be a {kind.__name__}, got {info!r}")
+        raise TypeError(f"info must be a {kind.__name__}, got {brief(info)}")
     if out is None:
         raise TypeError("out must be an array, got None")
     features = arrays.input_tensor("x", x, info.layout, copy=False)

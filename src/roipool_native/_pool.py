@@ -168,7 +168,9 @@ def roi_pool_backward(
     """
     arguments.choice("layout", layout, LAYOUTS)
     grad = arrays.input_tensor("grad_output", grad_output, layout, FLOAT_TYPES)
-    shape = tuple(arguments.integer("input_shape", n) for n in arguments.items(input_shape))
+    shape = tuple(
+        arguments.integer("a side of input_shape", n) for n in arguments.items(input_shape)
+    )
     if len(shape) != grad.array.ndim:
         raise ValueError(f"input_shape must have {grad.array.ndim} sides in {layout}, got {shape}")
     output = arrays.output_tensor("out", out, layout, shape, grad.dtype)

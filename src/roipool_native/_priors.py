@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _arguments as arguments
 from . import _core
-from ._arguments import FLOAT32_MAX
+from ._arguments import FLOAT32_MAX, brief
 from ._types import Floats, Size
 
 SAME_RATIO = 1e-6
@@ -85,7 +85,7 @@ def prior_box(
     offset = arguments.real("offset", offset, -FLOAT32_MAX, FLOAT32_MAX)
     spread = _positives("variances", variances)
     if len(spread) not in (1, 4):
-        raise ValueError(f"variances must be one number or four, got {variances!r}")
+        raise ValueError(f"variances must be one number or four, got {brief(variances)}")
 
     smalls = _sizes("min_sizes", min_sizes, truncate_sizes)
     larges = _sizes("max_sizes", max_sizes, truncate_sizes)
@@ -122,7 +122,7 @@ def _sizes(name: str, values: Any, truncate: bool) -> list[np.float32]:
     sizes = _positives(name, values)
     if truncate and any(size < 1 for size in sizes):
         raise ValueError(
-            f"{name} must be at least 1 pixel unless truncate_sizes=False, got {values!r}"
+            f"{name} must be at least 1 pixel unless truncate_sizes=False, got {brief(values)}"
         )
     return [np.trunc(size) if truncate else size for size in sizes]
 

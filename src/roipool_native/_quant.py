@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arguments as arguments
+from ._arguments import brief
 from ._types import DType, Quant
 
 NO_QUANT: Quant = (1.0, 0)
@@ -16,12 +17,18 @@ def as_quant(name: str, value: Any) -> Quant | None:
         return None
     parts = arguments.items(value)
     if len(parts) != 2:
-        raise ValueError(f"{name} must be (scale, zero_point), got {value!r}")
+        raise ValueError(f"{name} must be (scale, zero_point), got {brief(value)}")
     # Some runtimes report the zero point as a float.
     zero = arguments.real(f"{name}'s zero point", parts[1], -128, 255)
     if not zero.is_integer():
         raise ValueError(f"{name}'s zero point must be a whole number, got {zero!r}")
-    return arguments.positive(f"{name}'s scale", parts[0]), int(zero)
+    scale = arguments.real(f"{name}'s scale", parts[0])
+    if scale == 0:
+        raise ValueError(
+            f"{name}'s scale must be finite and positive, got 0; "
+            "TFLite reports that for float data, which takes no quant"
+        )
+    return arguments.positive(f"{name}'s scale", scale), int(zero)
 
 
 def quant_for(name: str, quant: Quant | None, dtype: DType) -> Quant:

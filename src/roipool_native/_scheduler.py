@@ -3,6 +3,7 @@
 import math
 
 from . import _arguments as arguments
+from ._arguments import brief
 from ._core import Tensor
 from ._jobs import Runnable
 from ._kernels import Kernel, window_ranges
@@ -66,7 +67,7 @@ def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | Non
     [13.0, 15.0]
     """
     if not isinstance(kernel, Kernel):
-        raise TypeError(f"kernel must be a ROIPoolingKernel or ROIAlignKernel, got {kernel!r}")
+        raise TypeError(f"kernel must be a ROIPoolingKernel or ROIAlignKernel, got {brief(kernel)}")
     if threads is not None:
         arguments.integer("threads", threads, 1)
     kernel._schedules.append(None)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from . import _arguments as arguments
+from ._arguments import brief
 
 
 def split_range(whole: range, parts: int, unit: int = 1) -> list[range]:
@@ -37,9 +38,9 @@ class Window:
     def __post_init__(self) -> None:
         for name, part in ("rois", self.rois), ("channels", self.channels):
             if not isinstance(part, range):
-                raise TypeError(f"window.{name} must be a range, got {part!r}")
+                raise TypeError(f"window.{name} must be a range, got {brief(part)}")
             if part.step != 1:
-                raise ValueError(f"window.{name} must have a step of 1, got {part!r}")
+                raise ValueError(f"window.{name} must have a step of 1, got {brief(part)}")
 
     def split(self, parts: int, dim: str = "rois") -> list["Window"]:
         """Cut the window into non-empty windows that tile it.
