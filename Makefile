@@ -7,7 +7,7 @@ TOOLS := build/tools
 LINT := build/lint
 NATIVE_WHEEL_DIR := build/native/dist
 # Directories are listed too, so that deleting a file also causes a rebuild.
-SOURCES := meson.build pyproject.toml $(wildcard meson.options) \
+SOURCES := meson.build pyproject.toml \
 	$(shell find csrc src -name __pycache__ -prune -o -print)
 PYTEST := -m pytest -q -p no:cacheprovider
 
@@ -34,7 +34,7 @@ faces: build/faces/.installed build/blazeface.tflite ## Find faces in PHOTO=file
 lint: $(LINT)/.ready build/linters/.ready ## Check style, types, scripts and the release configuration
 	$(LINT)/bin/ruff check .
 	$(LINT)/bin/ruff format --check .
-	$(LINT)/bin/mypy --strict src examples benchmarks $(wildcard wheels/*.py)
+	$(LINT)/bin/mypy --strict src examples benchmarks
 	PATH="$(CURDIR)/$(LINT)/bin:$$PATH" cython-lint $(filter %.pyx %.pxd %.pxi,$(SOURCES))
 	find csrc benchmarks -name '*.[ch]' -o -name '*.cpp' | xargs $(LINT)/bin/clang-format --dry-run -Werror
 	build/linters/bin/shellcheck .ci/run $(wildcard */*.sh)

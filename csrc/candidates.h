@@ -5,7 +5,7 @@
 #ifndef RP_CANDIDATES_H
 #define RP_CANDIDATES_H
 
-#include "layouts.h"
+#include "scratch.h"
 
 typedef struct {
     const rp_selection *job;

@@ -1,7 +1,8 @@
 /* The C interface. Nothing here allocates, starts a thread or knows about Python.
  *
  * The caller vouches for shapes and buffer sizes. The contents of a buffer are never trusted: they
- * may be hostile, and another thread may be rewriting them. */
+ * may be hostile, and another thread may be rewriting them. The exceptions are rp_nms.groups and
+ * the rows of rp_decode_boxes: they are used as indices, so they must be valid and private. */
 #ifndef RP_ROIPOOL_H
 #define RP_ROIPOOL_H
 

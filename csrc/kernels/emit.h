@@ -1,30 +1,9 @@
-/* The state of a pooling run, and the last step of every route: from staged bins to the output. */
+/* The last step of every route: from staged bins to the output. */
 #ifndef RP_EMIT_H
 #define RP_EMIT_H
 
-#include "convert.h"
-#include "plan.h"
+#include "run.h"
 #include "stream.h"
-
-typedef struct {
-    const rp_job *job;
-    rp_window window;
-    rp_workspace w;
-    rp_machine machine;
-    reduction on_tiles, on_floats;
-    ptrdiff_t lookahead; /* bytes from a cell of the map to the one to prefetch */
-    bool streaming;
-} run;
-
-/* Rows [start, stop) of a box's bins. */
-typedef struct {
-    ptrdiff_t start, stop;
-} band;
-
-/* The rows of a band that have taps. They may be none, with start beyond stop. */
-INLINE band filled_rows(const rp_box *box, band rows) {
-    return (band){most(rows.start, box->y.start), least(rows.stop, box->y.stop)};
-}
 
 INLINE patch band_patch(const run *r, const rp_box *box, band rows) {
     ptrdiff_t width = r->job->out.width;

@@ -4,8 +4,8 @@
 #define RP_GRADIENT_H
 
 #include "convert.h"
-#include "layouts.h"
 #include "move.h"
+#include "scratch.h"
 
 /* NEON has no scatter, so only the reading and widening before this loop are vector code. */
 static void scatter_bins(const rp_gradient_memory *m, ptrdiff_t bins, ptrdiff_t channels,

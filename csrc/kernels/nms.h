@@ -4,7 +4,7 @@
 #define RP_NMS_H
 
 #include "group.h"
-#include "layouts.h"
+#include "scratch.h"
 
 typedef struct {
     float x1, y1, x2, y2, area;

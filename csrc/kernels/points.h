@@ -86,8 +86,14 @@ static bool pool_gathered(const run *r, source from, const slice *to, rp_span bo
 
     const char *image = from.first + box_in_order(&r->w, boxes.low)->image * image_bytes(x);
     source gathered = {
-        RP_F32, 0,     r->w.tiles, r->w.tiles + r->w.tile_lines * LINE, {0}, x->width * size,
-        size,   plane, true};
+        .type = RP_F32,
+        .first = r->w.tiles,
+        .end = r->w.tiles + r->w.tile_lines * LINE,
+        .row_bytes = x->width * size,
+        .pixel_bytes = size,
+        .bin_bytes = plane,
+        .adjacent = true,
+    };
     for (int i = 0; i < VEC_FLOATS; i++)
         gathered.lanes[i] = i * (ptrdiff_t)sizeof(float);
     ptrdiff_t stretch = x->block == 1 ? cells : x->width; /* of cells that are near in memory */

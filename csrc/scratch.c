@@ -1,4 +1,4 @@
-#include "layouts.h"
+#include "scratch.h"
 
 enum { GRADIENT_SUMS = 1 << 20 };
 

@@ -1,6 +1,6 @@
 /* The scratch of the gradient, of NMS and of score selection. */
-#ifndef RP_LAYOUTS_H
-#define RP_LAYOUTS_H
+#ifndef RP_SCRATCH_H
+#define RP_SCRATCH_H
 
 #include "sort.h"
 
