@@ -3,6 +3,7 @@
 import inspect
 import os
 import platform
+import pydoc
 from pathlib import Path
 
 import pytest
@@ -121,3 +122,7 @@ def test_use_backend_nests_and_restores(backend):
 def test_backend_that_this_cpu_lacks(name):
     with refused(ValueError, name), rp.use_backend(name):
         pass
+
+
+def test_help_renders():
+    assert "configure" in pydoc.render_doc(rp)

@@ -76,6 +76,17 @@ def test_calls_at_interpreter_exit(python, warm_up):
     assert printed == ["(1, 1)", "(2, 2)"]
 
 
+def test_first_threaded_call_comes_after_imports_have_stopped(python):
+    printed = python("""
+        class Late:
+            def __del__(self, pool=rp.roi_pool, x=np.ones((1, 256, 64, 64), np.float32)):
+                print(pool(x, [[0, 0, 0, 63, 63]] * 64, 7, threads=2)[-1, -1, -1, -1].item())
+
+        late = Late()
+    """)
+    assert printed == ["1.0"]
+
+
 def test_ctrl_c_stops_a_long_threaded_job(python):
     """The whole job reads 125 billion cells. Most of it must never be done."""
     printed = python("""

@@ -137,7 +137,7 @@ def multiscale_roi_align(
         The side of a box that belongs on `canonical_level`.
     canonical_level : int
     input_quant : (float, int) or a sequence of them, optional
-        For all maps, or for each. With one for each, give `output_quant` or `out_dtype` too.
+        For all maps, or for each. With one for each, give `output_quant` or a float `out_dtype`.
     layout, out_layout, output_quant, out_dtype, out, threads
         As for `roi_align`.
 

@@ -74,7 +74,7 @@ def roi_pooling(
     features = arrays.input_tensor("x", x, BLOCKED, FLOAT_TYPES)
     size = arguments.output_side("pooled_h", pooled_h), arguments.output_side("pooled_w", pooled_w)
     scale = arguments.positive("spatial_scale", spatial_scale)
-    if check_device_limits:
+    if arguments.flag("check_device_limits", check_device_limits):
         _check_device_limits(size, max(features.height, features.width))
     slots = arrays.real_array("rois", rois)
     if slots.ndim != 3 or slots.shape[:2] != (features.count, 5):

@@ -125,6 +125,7 @@ def detect(
     >>> found.boxes.tolist(), found.classes.tolist()
     ([[6.0, 6.0, 14.0, 14.0], [37.0, 37.0, 43.0, 43.0]], [1, 0])
     """
+    deltas, scores = arrays.real_array("deltas", deltas), arrays.real_array("scores", scores)
     raw_deltas, raw_scores = _outputs(deltas, scores)
     if priors is None:
         coding = plain_coding(box_format, delta_order)
@@ -139,21 +140,21 @@ def detect(
     anchors, classes, values = _core.select(
         selected.backend,
         raw_scores,
-        _quant("scores_quant", scores_quant, raw_scores.array),
+        _quant("scores_quant", scores_quant, scores),
         arguments.choice("activation", activation, (None, "sigmoid", "softmax")),
         arguments.real("score_threshold", score_threshold),
         -1 if background is None else background,
-        bool(multi_label),
+        arguments.flag("multi_label", multi_label),
         arguments.limit("pre_nms_top_k", pre_nms_top_k),
     )
-    boxes = coding.decode(raw_deltas, anchors, _quant("deltas_quant", deltas_quant, raw_deltas))
+    boxes = coding.decode(raw_deltas, anchors, _quant("deltas_quant", deltas_quant, deltas))
 
     leaders = np.full(len(boxes), -1, np.int64) if weighted else None
     kept = _core.nms(
         selected.backend,
         boxes,
         values,
-        None if class_agnostic else classes,
+        None if arguments.flag("class_agnostic", class_agnostic) else classes,
         raw_scores.columns + 1,
         arguments.real("iou_threshold", iou_threshold, 0, 1),
         math.nan,
@@ -166,7 +167,7 @@ def detect(
     )
 
 
-def _outputs(deltas: Any, scores: Any) -> tuple[Array, _core.Matrix]:
+def _outputs(deltas: Array, scores: Array) -> tuple[Array, _core.Matrix]:
     """Return both outputs with a row for each anchor."""
     deltas, scores = _network_output("deltas", deltas), _network_output("scores", scores)
     if deltas.ndim != 2 or deltas.shape[1] < 4:
@@ -183,8 +184,7 @@ def _outputs(deltas: Any, scores: Any) -> tuple[Array, _core.Matrix]:
     return deltas, _core.Matrix(scores, "scores")
 
 
-def _network_output(name: str, value: Any) -> Array:
-    array = arrays.real_array(name, value)
+def _network_output(name: str, array: Array) -> Array:
     if array.dtype not in FEATURE_TYPES or not array.flags.aligned:
         array = arrays.dense_floats(name, array)
     return array[0] if array.ndim == 3 and len(array) == 1 else array
@@ -207,7 +207,7 @@ def _merge(boxes: Floats, scores: Floats, leaders: Indices, kept: Indices) -> Fl
 
 
 def _to_image(boxes: Floats, image_size: Size | None, clip: bool) -> Floats:
-    if clip:
+    if arguments.flag("clip", clip):
         boxes = boxes.clip(0, 1)
     if image_size is not None:
         height, width = arguments.pair("image_size", image_size, arguments.positive)

@@ -20,6 +20,7 @@ MAX_SAMPLING_RATIO = 1024
 class Info:
     """What all pooling operators share. Fields are checked, and stored in a plain form."""
 
+    # make_info takes values in the order of these fields, and then of a subclass's.
     output_size: Size
     spatial_scale: float = 1.0
     layout: str = "NCHW"

@@ -14,6 +14,8 @@ from ._window import ThreadInfo, Window
 
 class _Unconfigured:
     def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):  # help() and debuggers probe for such names
+            raise AttributeError(name)
         raise RuntimeError("the kernel is not configured: call configure() first")
 
 

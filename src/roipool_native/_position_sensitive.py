@@ -49,6 +49,7 @@ def ps_roi_pool(
     >>> rp.ps_roi_pool(x, [[0, 0, 0, 4, 4]], 2)[0, 0].tolist()
     [[0.0, 1.0], [2.0, 3.0]]
     """
+    arguments.choice("layout", layout, PLAIN_LAYOUTS)
     info = ROIAlignInfo(output_size=output_size, spatial_scale=spatial_scale, layout=layout)
     return run_job(_job("average", info, x, rois, out), threads)
 
@@ -86,6 +87,7 @@ def ps_roi_align(
     >>> rp.ps_roi_align(x, [[0, 32, 32, 160, 128]], 7, 1 / 16, 2, layout="NHWC").shape
     (1, 7, 7, 5)
     """
+    arguments.choice("layout", layout, PLAIN_LAYOUTS)
     info = ROIAlignInfo(
         output_size=output_size,
         spatial_scale=spatial_scale,
@@ -96,8 +98,7 @@ def ps_roi_align(
 
 
 def _job(rule: str, info: ROIAlignInfo, x: Any, rois: Any, out: Any) -> Job:
-    layout = arguments.choice("layout", info.layout, PLAIN_LAYOUTS)
-    features = arrays.input_tensor("x", x, layout, FLOAT_TYPES)
+    features = arrays.input_tensor("x", x, info.layout, FLOAT_TYPES)
     bins = math.prod(arguments.items(info.output_size))
     if features.channels % bins:
         raise ValueError(

@@ -87,6 +87,9 @@ def prior_box(
     if len(spread) not in (1, 4):
         raise ValueError(f"variances must be one number or four, got {brief(variances)}")
 
+    flip, clip = arguments.flag("flip", flip), arguments.flag("clip", clip)
+    truncate_sizes = arguments.flag("truncate_sizes", truncate_sizes)
+    max_size_last = arguments.flag("max_size_last", max_size_last)
     smalls = _sizes("min_sizes", min_sizes, truncate_sizes)
     larges = _sizes("max_sizes", max_sizes, truncate_sizes)
     if not smalls:
@@ -104,7 +107,7 @@ def prior_box(
     if 4 * count > MAX_LENGTH:
         raise ValueError(f"feature_size {cells} gives {count} priors, whose length overflows int32")
     result = np.empty((2, count, 4), np.float32)
-    _core.prior_boxes(cells, shapes, image, steps, offset, bool(clip), result[0])
+    _core.prior_boxes(cells, shapes, image, steps, offset, clip, result[0])
     result[1] = spread
     return result
 

@@ -35,7 +35,7 @@ def quant_for(name: str, quant: Quant | None, dtype: DType) -> Quant:
     """Return the quant to use on data of `dtype`, which it has to suit."""
     if quant is None:
         return NO_QUANT
-    if dtype.kind == "f":
+    if dtype.itemsize != 1:
         raise ValueError(f"{name} is for uint8 or int8 data, got {quant} with {dtype}")
     limits = np.iinfo(dtype)
     arguments.integer(f"{name}'s zero point, for {dtype},", quant[1], limits.min, limits.max)

@@ -87,10 +87,11 @@ def run_job(job: Runnable, threads: int | None) -> Array:
     """Run a function's job as `schedule` runs a kernel's. A small one is spared the wrapping."""
     if threads is not None:
         arguments.integer("threads", threads, 1)
-    if job.check(None, None) < 2 * WORK_PER_THREAD:
+    work = job.check(None, None)
+    if work < 2 * WORK_PER_THREAD:
         job.run(None, None, 1)
     else:
         kernel = Kernel()
         kernel._bind(job)
-        schedule(kernel, threads)
+        run_divided(kernel.run, kernel.window, work, threads, channel_unit(job.x, job.out))
     return job.out.source

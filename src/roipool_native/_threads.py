@@ -72,8 +72,8 @@ def run_windows(task: Task, windows: Iterable[Window], threads: int) -> None:
                     errors.append(error)
 
     try:
-        # At interpreter shutdown there is no pool, and this thread does everything.
-        with suppress(RuntimeError):
+        # At interpreter shutdown no pool can be used or imported, and this thread does everything.
+        with suppress(RuntimeError, ImportError):
             for thread_id in range(1, threads):
                 _pool().submit(work, thread_id)
         work(0)
