@@ -93,6 +93,18 @@ static int32_t first_sample_on_map(samples s) {
     return low;
 }
 
+/* A sample lies `fraction` of the way from a cell to the next. */
+typedef struct {
+    int32_t cell;
+    float fraction;
+} spot;
+
+INLINE spot spot_at(float at, int32_t size) {
+    at = at > 0 ? at : 0;
+    int32_t cell = (int32_t)least((int32_t)at, size - 1);
+    return (spot){cell, cell < size - 1 ? at - (float)cell : 0};
+}
+
 /* Writes one tap for each cell that the samples touch, and returns how many. */
 INLINE int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps) {
     int32_t count = 0, cell = -1;
@@ -100,17 +112,28 @@ INLINE int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps
     for (int32_t index = first_sample_on_map(s);; index++) {
         float at = index < s.count ? sample_at(s, index) : INFINITY;
         bool done = at > (float)size;
-        at = at > 0 ? at : 0;
-        int32_t low = done ? INT32_MAX : (int32_t)least((int32_t)at, size - 1);
-        for (; cell < low && near > 0; cell++, near = far, far = 0)
+        spot next = done ? (spot){.cell = INT32_MAX} : spot_at(at, size);
+        for (; cell < next.cell && near > 0; cell++, near = far, far = 0)
             taps[count++] = (rp_tap){.cell = cell, .weight = (float)(near * share)};
         if (done)
             return count;
-        float fraction = low < size - 1 ? at - (float)low : 0;
-        cell = low;
-        near += 1 - fraction;
-        far += fraction;
+        cell = next.cell;
+        near += 1 - next.fraction;
+        far += next.fraction;
     }
+}
+
+/* The same for a lone sample, which has nothing to merge with. */
+INLINE int32_t lone_sample(samples s, int32_t size, double share, rp_tap *taps) {
+    float at = sample_at((samples){s.origin, s.step, 1}, 0);
+    if (at < -1 || at > (float)size)
+        return 0;
+    spot here = spot_at(at, size);
+    taps[0] = (rp_tap){.cell = here.cell, .weight = (float)((1 - here.fraction) * share)};
+    if (here.fraction == 0)
+        return 1;
+    taps[1] = (rp_tap){.cell = here.cell + 1, .weight = (float)(here.fraction * share)};
+    return 2;
 }
 
 /* Bins that average bilinear samples. Their taps are drafted end to end. */
@@ -128,7 +151,8 @@ INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis
             return false;
         rp_tap *taps = draft.taps + used;
         samples grid = {origin + (float)bin * step, step, count};
-        int32_t merged = merge_samples(grid, s.size, share, taps);
+        int32_t merged = count == 1 ? lone_sample(grid, s.size, share, taps)
+                                    : merge_samples(grid, s.size, share, taps);
         draft.ends[bin] = used += merged;
         if (merged)
             include_bin(axis, bin, merged, taps[0].cell, taps[merged - 1].cell + 1);

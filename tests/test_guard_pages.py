@@ -9,11 +9,11 @@ import itertools
 import numpy as np
 import pytest
 import reference
-from support.cases import POSITION_SENSITIVE, on_every_backend, small_case
+from support.cases import POSITION_SENSITIVE, Case, on_every_backend, small_case
 from support.checks import assert_close
 from support.detections import detect_runner, stored_outputs
 from support.gradients import gradient_runner
-from support.inputs import DTYPES, FLOATS, clustered_boxes, detector_outputs
+from support.inputs import DTYPES, FLOATS, clustered_boxes, detector_outputs, random_map
 from support.layouts import PLAIN
 from support.memory import guarded, run_with_guarded_scratch
 from support.slots import ascend_runner
@@ -125,3 +125,13 @@ def test_detect(rng, guards, dtype, classes, options):
     guards.check(detect_runner(*map(guards.place, inputs), **options, **quants))
     transposed = (guards.place(array.T).T for array in inputs)
     guards.check(detect_runner(*transposed, **options, **quants))
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5])
+def test_shrinking_a_frame_with_one_sample_a_bin(rng, guards, channels):
+    """The second box has samples that lie exactly on cells, and others beyond the last."""
+    shape = (2, channels, 90, 300)
+    boxes = [[1, 0, 0, 300, 90], [1, 0.25, 0.5, 335.75, 99.5], [0, 3.3, 1.2, 290.1, 80.7]]
+    params = {"output_size": (9, 11), "sampling_ratio": 1, "aligned": True, "out_dtype": "float32"}
+    case = Case("roi_align", random_map(rng, shape, "uint8"), np.float32(boxes), **params)
+    guards.check(case.runner("NHWC", place=guards.place))

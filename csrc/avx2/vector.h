@@ -28,6 +28,11 @@ INLINE vec vec_splat_int(int32_t v) { return FLOATS(_mm256_set1_epi32(v)); }
 INLINE vec vec_of(const float *v) {
     return _mm256_setr_ps(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]);
 }
+INLINE vec vec_slide(vec v, int n) {
+    __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_permutevar8x32_ps(v, _mm256_add_epi32(lanes, _mm256_set1_epi32(n)));
+}
+
 INLINE float half_to_float(const char *p) { return _cvtsh_ss(READ_AS(uint16_t, p)); }
 
 INLINE group group_load(const char *p) { return (group){{vec_load(p), vec_load(p + 32)}}; }

@@ -15,6 +15,7 @@ typedef struct {
     ptrdiff_t row_bytes, pixel_bytes;
     ptrdiff_t bin_bytes; /* from one bin's channel to the next's: 0 unless position-sensitive */
     bool adjacent;       /* the lanes are neighbours */
+    bool paired;         /* see pairs_cells */
 } source;
 
 /* One row of bins. */
@@ -26,6 +27,7 @@ typedef struct {
 } sampling;
 
 typedef enum {
+    PAIRED,      /* as PLAIN, and one vector holds both cells of a row */
     PLAIN,       /* as ADJACENT, with a zero point of 0 */
     ADJACENT,    /* a whole vector may be read at any tap */
     SCATTERED,   /* each lane is read on its own */
@@ -34,7 +36,7 @@ typedef enum {
 
 INLINE vec read_lanes(rp_type type, sampler how, const source *from, const char *p) {
     vec v;
-    if (how == PLAIN || how == ADJACENT) {
+    if (how <= ADJACENT) {
         v = vec_widen(type, p);
     } else {
         float values[VEC_FLOATS];
@@ -44,7 +46,7 @@ INLINE vec read_lanes(rp_type type, sampler how, const source *from, const char 
         }
         v = vec_of(values);
     }
-    return type_size(type) == 1 && how != PLAIN ? vec_sub(v, vec_splat((float)from->zero)) : v;
+    return type_size(type) == 1 && how > PLAIN ? vec_sub(v, vec_splat((float)from->zero)) : v;
 }
 
 typedef struct {
@@ -88,17 +90,28 @@ INLINE void sum_bins(rp_type type, sampler how, int height, int width, const sou
     const ptrdiff_t column_count = width ? width : s.column_count;
     for (; s.bins > 0; s.bins--, s.columns += column_count) {
         const char *column = s.cells + s.columns[0].cell * from.pixel_bytes;
-        sum total =
-            first_term(sum_column(type, how, &from, rows, row_count, column), s.columns[0].weight);
+        vec first = sum_column(type, how, &from, rows, row_count, column);
+        sum total = first_term(first, s.columns[0].weight);
         for (ptrdiff_t t = 1; t < column_count; t++) {
             column = s.cells + s.columns[t].cell * from.pixel_bytes;
-            vec v = sum_column(type, how, &from, rows, row_count, column);
+            /* A tap that repeats the first has no weight, so the neighbour will do for it too. */
+            vec v = how == PAIRED ? vec_slide(first, (int)from.pixel_bytes)
+                                  : sum_column(type, how, &from, rows, row_count, column);
             total = add_term(how, total, v, s.columns[t].weight);
         }
-        vec_store(s.to.data, total.value);
+        if (how == PAIRED) /* the channels fill half of it at most */
+            memcpy(s.to.data, &total.value, sizeof(vec) / 2);
+        else
+            vec_store(s.to.data, total.value);
         s.to.data += s.to.pitch;
-        s.cells += from.bin_bytes;
+        if (how > PLAIN)
+            s.cells += from.bin_bytes;
     }
+}
+
+/* Inlined among the other variants, its loop would lose registers to them. */
+NOINLINE void sum_paired_bins(const source *from, const sampling *s) {
+    sum_bins(RP_U8, PAIRED, 2, 2, from, s);
 }
 
 INLINE void sum_bins_of(rp_type type, sampler how, const source *from, const sampling *s) {
@@ -107,6 +120,8 @@ INLINE void sum_bins_of(rp_type type, sampler how, const source *from, const sam
         sum_bins(type, SCATTERED, 0, 0, from, s);
     else if (how == COMPENSATED)
         sum_bins(type, COMPENSATED, 0, 0, from, s);
+    else if (bilinear && type == RP_U8 && from->paired)
+        sum_paired_bins(from, s);
     else if (bilinear && type == RP_U8 && from->zero == 0) /* resizing a camera frame */
         sum_bins(type, PLAIN, 2, 2, from, s);
     else if (bilinear)

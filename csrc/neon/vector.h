@@ -65,6 +65,12 @@ INLINE vec vec_drop_nan_halves(vec v) {
     return FROM(u16, vbslq_u16(nan, vdupq_n_u16(0xfc00), AS(u16, v)));
 }
 
+INLINE vec vec_slide(vec v, int n) {
+    const uint8x16_t bytes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    uint8x16_t from = vaddq_u8(bytes, vdupq_n_u8((uint8_t)(4 * n)));
+    return vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(v), from));
+}
+
 INLINE vec vec_widen(rp_type type, const char *p) {
     if (type == RP_F32)
         return vec_load(p);

@@ -98,6 +98,13 @@ INLINE vec widen_lanes(rp_type type, const char *p) {
 /* Out of line, because copies of its branches in every loop take minutes to compile on a board. */
 NOINLINE vec widen_halves(const char *p) { return widen_lanes(RP_F16, p); }
 
+INLINE vec vec_slide(vec v, int n) {
+    vec slid;
+    EACH_LANE (i)
+        slid.lane[i] = v.lane[(i + n) % VEC_FLOATS];
+    return slid;
+}
+
 INLINE vec vec_widen(rp_type type, const char *p) {
     return type == RP_F16 ? widen_halves(p) : widen_lanes(type, p);
 }
