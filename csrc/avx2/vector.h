@@ -66,14 +66,20 @@ INLINE vec vec_or(vec a, vec b) { return _mm256_or_ps(a, b); }
 INLINE vec vec_select(vec mask, vec yes, vec no) { return _mm256_blendv_ps(no, yes, mask); }
 INLINE unsigned vec_bits(vec mask) { return (unsigned)_mm256_movemask_ps(mask); }
 
-INLINE vec vec_flip_halves(vec v) {
+/* A key has the bits of a negative magnitude flipped, which is its own inverse. */
+INLINE vec flip_negatives(vec v) {
     return FLOATS(_mm256_xor_si256(INTS(v), _mm256_srli_epi16(_mm256_srai_epi16(INTS(v), 15), 1)));
 }
 
-INLINE vec vec_drop_nan_halves(vec v) {
+INLINE vec vec_halves_to_keys(vec v) {
     __m256i size = _mm256_and_si256(INTS(v), _mm256_set1_epi16(0x7fff));
     __m256i nan = _mm256_cmpgt_epi16(size, _mm256_set1_epi16(0x7c00));
-    return FLOATS(_mm256_blendv_epi8(INTS(v), _mm256_set1_epi16((int16_t)0xfc00), nan));
+    __m256i numbers = _mm256_blendv_epi8(INTS(v), _mm256_set1_epi16((int16_t)0xfc00), nan);
+    return flip_negatives(FLOATS(numbers));
+}
+
+INLINE group group_keys_to_halves(group g) {
+    return (group){{flip_negatives(g.val[0]), flip_negatives(g.val[1])}};
 }
 
 INLINE vec vec_widen(rp_type type, const char *p) {

@@ -5,7 +5,7 @@
 #include "group.h"
 
 /* What a line holds and how lines combine. Armv8.0 has no float16 arithmetic, but the bits of a
- * float16 order as an int16 once those of the negative values are flipped. */
+ * float16 order as an int16 once the negative values are flipped. */
 typedef enum {
     SUM_F32,
     RAW_F32, /* a maximum of floats as the map has them, which skips NaN and is at least -FLT_MAX */
@@ -37,15 +37,17 @@ INLINE void widen_lines(rp_type type, int zero, char *lines, ptrdiff_t count) {
         group_store(lines, group_widen(type, lines, offset));
 }
 
-INLINE group flipped(bool entering, group g) {
+INLINE group group_halves_to_keys(group g) {
     EACH_VEC (i)
-        g.val[i] = vec_flip_halves(entering ? vec_drop_nan_halves(g.val[i]) : g.val[i]);
+        g.val[i] = vec_halves_to_keys(g.val[i]);
     return g;
 }
 
 INLINE void flip_halves(bool entering, char *lines, ptrdiff_t count) {
-    for (char *end = lines + count * LINE; lines < end; lines = stepped(lines, LINE))
-        group_store(lines, flipped(entering, group_load(lines)));
+    for (char *end = lines + count * LINE; lines < end; lines = stepped(lines, LINE)) {
+        group g = group_load(lines);
+        group_store(lines, entering ? group_halves_to_keys(g) : group_keys_to_halves(g));
+    }
 }
 
 /* Each line starts with elements of `type` and ends up as the lanes of `r`. */

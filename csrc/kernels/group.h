@@ -15,8 +15,8 @@
  *   vec_max_i16, _u8, _i8, vec_add_int
  *   vec_above, vec_at_least         comparisons, false for NaN. Their masks are for vec_or,
  *                                   vec_select, and vec_bits, which sets bit i for lane i
- *   vec_flip_halves                 float16 to an int16 of the same order, and back
- *   vec_drop_nan_halves             float16 NaN to -inf
+ *   vec_halves_to_keys              float16, with NaN as -inf, to an int16 of the same order
+ *   group_keys_to_halves            the way back; 0 gives 0
  *   vec_widen, half_to_float        VEC_FLOATS elements, or one, to float32
  *   vec_store_halves                float32 to float16
  *

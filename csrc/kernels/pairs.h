@@ -43,7 +43,7 @@ typedef struct {
 
 /* A bin is finished in one go here, so a float16 can be flipped back while it is in registers. */
 INLINE void store_bin(reduction r, char *to, group peak) {
-    group_store(to, r == MAX_I16 ? flipped(false, peak) : peak);
+    group_store(to, r == MAX_I16 ? group_keys_to_halves(peak) : peak);
 }
 
 INLINE void pool_few_pairs(reduction r, int height, int width, const paired_bins *job) {

@@ -55,14 +55,24 @@ INLINE unsigned vec_bits(vec mask) {
     return vaddvq_u32(vandq_u32(AS(u32, mask), (uint32x4_t){1, 2, 4, 8}));
 }
 
-INLINE vec vec_flip_halves(vec v) {
-    uint16x8_t negative = vcltzq_s16(AS(s16, v));
-    return FROM(u16, veorq_u16(AS(u16, v), vshrq_n_u16(negative, 1)));
+/* A key is the magnitude, negated if the sign is set. Two instructions undo that. */
+INLINE vec vec_halves_to_keys(vec v) {
+    int16x8_t size = vandq_s16(AS(s16, v), vdupq_n_s16(0x7fff)), sign = vshrq_n_s16(AS(s16, v), 15);
+    uint16x8_t nan = vcgtq_s16(size, vdupq_n_s16(0x7c00));
+    return FROM(s16, vbslq_s16(nan, vdupq_n_s16(-0x7c00), vsubq_s16(veorq_s16(size, sign), sign)));
 }
 
-INLINE vec vec_drop_nan_halves(vec v) {
-    uint16x8_t nan = vcgtq_u16(vandq_u16(AS(u16, v), vdupq_n_u16(0x7fff)), vdupq_n_u16(0x7c00));
-    return FROM(u16, vbslq_u16(nan, vdupq_n_u16(0xfc00), AS(u16, v)));
+/* Of vbslq with a constant mask, Clang would make three instructions. Inserting the four signs
+ * together spares an in-order core the wait for each magnitude. */
+INLINE group group_keys_to_halves(group keys) {
+    group g;
+    UNROLL for (int i = 0; i < 4; i++) g.val[i] = FROM(s16, vabsq_s16(AS(s16, keys.val[i])));
+    __asm__("bit %0.16b, %4.16b, %8.16b\n\tbit %1.16b, %5.16b, %8.16b\n\t"
+            "bit %2.16b, %6.16b, %8.16b\n\tbit %3.16b, %7.16b, %8.16b"
+            : "+&w"(g.val[0]), "+&w"(g.val[1]), "+&w"(g.val[2]), "+&w"(g.val[3])
+            : "w"(keys.val[0]), "w"(keys.val[1]), "w"(keys.val[2]), "w"(keys.val[3]),
+              "w"(vdupq_n_u16(0x8000)));
+    return g;
 }
 
 INLINE vec vec_slide(vec v, int n) {

@@ -70,9 +70,16 @@ LANEWISE(flip_where_negative, int16_t, a < 0 ? a ^ b : a)
 LANEWISE(replace_nan_halves, uint16_t, (a & 0x7fff) > 0x7c00 ? b : a)
 
 INLINE vec vec_mul_add(vec sum, vec a, vec b) { return vec_add(sum, vec_mul(a, b)); }
-INLINE vec vec_flip_halves(vec v) { return flip_where_negative(v, vec_splat_int(0x7fff7fff)); }
-INLINE vec vec_drop_nan_halves(vec v) {
-    return replace_nan_halves(v, vec_splat_int((int32_t)0xfc00fc00));
+
+/* A key has the bits of a negative magnitude flipped, which is its own inverse. */
+INLINE vec flip_negatives(vec v) { return flip_where_negative(v, vec_splat_int(0x7fff7fff)); }
+INLINE vec vec_halves_to_keys(vec v) {
+    return flip_negatives(replace_nan_halves(v, vec_splat_int((int32_t)0xfc00fc00)));
+}
+
+INLINE group group_keys_to_halves(group g) {
+    UNROLL for (int i = 0; i < LINE_FLOATS / VEC_FLOATS; i++) g.val[i] = flip_negatives(g.val[i]);
+    return g;
 }
 
 INLINE vec vec_select(vec mask, vec yes, vec no) {
