@@ -28,7 +28,7 @@ static float points_cost(const rp_job *job, const rp_machine *m, const rp_box *b
     float bins = (float)(axis_bins(&box->y) * axis_bins(&box->x));
     bool adjacent = job->x.block >= least(m->channels, m->vector_floats) && job->x.block > 1;
     float tap = adjacent ? 7 : 6 + 2.5f * (float)m->vector_floats;
-    if (adjacent && pairs_cells(job, m->vector_floats))
+    if (adjacent && spans_two_cells(job, m->vector_floats))
         tap = 3.5f;
     return (float)ceil_div(m->channels, m->vector_floats) * (200 + taps * tap + bins * 10);
 }

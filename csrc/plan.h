@@ -45,7 +45,7 @@ INLINE ptrdiff_t row_lines(const rp_job *job, const rp_box *box) {
 }
 
 /* Whether a bin's taps on a row are neighbours, and small enough that one vector reads both. */
-INLINE bool pairs_cells(const rp_job *job, ptrdiff_t vector_floats) {
+INLINE bool spans_two_cells(const rp_job *job, ptrdiff_t vector_floats) {
     return job->op->sampling_ratio == 1 && job->x.type == RP_U8 && job->op->input_zero == 0 &&
            2 * job->x.block <= vector_floats;
 }

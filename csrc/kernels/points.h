@@ -16,7 +16,7 @@ static source source_of(const run *r, ptrdiff_t channel, ptrdiff_t channels) {
                    .row_bytes = x->width * pixel_bytes(x),
                    .pixel_bytes = pixel_bytes(x),
                    .bin_bytes = spread > 1 ? channel_at(x, 0, 1) - x->data : 0,
-                   .paired = pairs_cells(r->job, VEC_FLOATS)};
+                   .spanning = spans_two_cells(r->job, VEC_FLOATS)};
     for (int i = 1; i < VEC_FLOATS && i < channels; i++)
         from.lanes[i] = channel_at(x, 0, (channel + i) * spread) - from.first;
     from.adjacent = from.lanes[channels - 1] == (channels - 1) * type_size(x->type);

@@ -15,7 +15,7 @@ typedef struct {
     ptrdiff_t row_bytes, pixel_bytes;
     ptrdiff_t bin_bytes; /* from one bin's channel to the next's: 0 unless position-sensitive */
     bool adjacent;       /* the lanes are neighbours */
-    bool paired;         /* see pairs_cells */
+    bool spanning;       /* see spans_two_cells */
 } source;
 
 /* One row of bins. */
@@ -27,7 +27,7 @@ typedef struct {
 } sampling;
 
 typedef enum {
-    PAIRED,      /* as PLAIN, and one vector holds both cells of a row */
+    SPANNING,    /* as PLAIN, and one vector holds both cells of a row */
     PLAIN,       /* as ADJACENT, with a zero point of 0 */
     ADJACENT,    /* a whole vector may be read at any tap */
     SCATTERED,   /* each lane is read on its own */
@@ -95,11 +95,11 @@ INLINE void sum_bins(rp_type type, sampler how, int height, int width, const sou
         for (ptrdiff_t t = 1; t < column_count; t++) {
             column = s.cells + s.columns[t].cell * from.pixel_bytes;
             /* A tap that repeats the first has no weight, so the neighbour will do for it too. */
-            vec v = how == PAIRED ? vec_slide(first, (int)from.pixel_bytes)
-                                  : sum_column(type, how, &from, rows, row_count, column);
+            vec v = how == SPANNING ? vec_slide(first, (int)from.pixel_bytes)
+                                    : sum_column(type, how, &from, rows, row_count, column);
             total = add_term(how, total, v, s.columns[t].weight);
         }
-        if (how == PAIRED) /* the channels fill half of it at most */
+        if (how == SPANNING) /* the channels fill half of it at most */
             memcpy(s.to.data, &total.value, sizeof(vec) / 2);
         else
             vec_store(s.to.data, total.value);
@@ -110,8 +110,8 @@ INLINE void sum_bins(rp_type type, sampler how, int height, int width, const sou
 }
 
 /* Inlined among the other variants, its loop would lose registers to them. */
-NOINLINE void sum_paired_bins(const source *from, const sampling *s) {
-    sum_bins(RP_U8, PAIRED, 2, 2, from, s);
+NOINLINE void sum_spanning_bins(const source *from, const sampling *s) {
+    sum_bins(RP_U8, SPANNING, 2, 2, from, s);
 }
 
 INLINE void sum_bins_of(rp_type type, sampler how, const source *from, const sampling *s) {
@@ -120,8 +120,8 @@ INLINE void sum_bins_of(rp_type type, sampler how, const source *from, const sam
         sum_bins(type, SCATTERED, 0, 0, from, s);
     else if (how == COMPENSATED)
         sum_bins(type, COMPENSATED, 0, 0, from, s);
-    else if (bilinear && type == RP_U8 && from->paired)
-        sum_paired_bins(from, s);
+    else if (bilinear && type == RP_U8 && from->spanning)
+        sum_spanning_bins(from, s);
     else if (bilinear && type == RP_U8 && from->zero == 0) /* resizing a camera frame */
         sum_bins(type, PLAIN, 2, 2, from, s);
     else if (bilinear)

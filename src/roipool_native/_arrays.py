@@ -44,7 +44,8 @@ def input_tensor(
         value = as_array(name, value) if copy else in_place(name, value)
     dtype = value.dtype
     if dtype not in types and (dtype.isnative or dtype.newbyteorder() not in types):
-        wanted = " or ".join(filter(None, [", ".join(map(str, types[:-1])), str(types[-1])]))
+        *others, last = map(str, types)
+        wanted = f"{', '.join(others)} or {last}" if others else last
         raise TypeError(
             f"{name} must be {wanted}, got {dtype}; convert it with {name}.astype(np.{types[0]})"
             + (", and dequantize it if it is quantized" if dtype.kind in "iu" else "")
@@ -118,10 +119,10 @@ def roi_matrix(rois: Any, images: int, copy: bool = True) -> Matrix:
     """Describe boxes in any of their forms. Without `copy`, refuse those that need copying."""
     if type(rois) is not np.ndarray:
         rois = _gather_rois(rois, images) if copy else in_place("rois", rois)
+    if rois.shape == (0,):
+        rois = rois.reshape(0, 5)
     columns = rois.shape[1:]
     if columns not in ((5,), (4,)):
-        if rois.shape == (0,):
-            return roi_matrix(rois.reshape(0, 5), images, copy)
         raise ValueError(f"rois must have shape (K, 5) or (K, 4), got {rois.shape}")
     if images != 1 and columns == (4,):
         raise ValueError(
@@ -137,10 +138,8 @@ def roi_matrix(rois: Any, images: int, copy: bool = True) -> Matrix:
 
 
 def _gather_rois(rois: Any, images: int) -> Array:
-    if not isinstance(rois, list | tuple):
+    if not isinstance(rois, list | tuple) or not rois:
         return as_array("rois", rois)
-    if not rois:
-        return np.empty((0, 5), np.float32)
     first = as_array("rois[0]", rois[0])
     if first.ndim < 2 and first.size:
         return as_array("rois", rois)

@@ -49,8 +49,7 @@ def ps_roi_pool(
     >>> rp.ps_roi_pool(x, [[0, 0, 0, 4, 4]], 2)[0, 0].tolist()
     [[0.0, 1.0], [2.0, 3.0]]
     """
-    arguments.choice("layout", layout, PLAIN_LAYOUTS)
-    info = ROIAlignInfo(output_size=output_size, spatial_scale=spatial_scale, layout=layout)
+    info = _info(layout, output_size=output_size, spatial_scale=spatial_scale)
     return run_job(_job("average", info, x, rois, out), threads)
 
 
@@ -87,14 +86,14 @@ def ps_roi_align(
     >>> rp.ps_roi_align(x, [[0, 32, 32, 160, 128]], 7, 1 / 16, 2, layout="NHWC").shape
     (1, 7, 7, 5)
     """
-    arguments.choice("layout", layout, PLAIN_LAYOUTS)
-    info = ROIAlignInfo(
-        output_size=output_size,
-        spatial_scale=spatial_scale,
-        sampling_ratio=sampling_ratio,
-        layout=layout,
+    info = _info(
+        layout, output_size=output_size, spatial_scale=spatial_scale, sampling_ratio=sampling_ratio
     )
     return run_job(_job("align", info, x, rois, out), threads)
+
+
+def _info(layout: str, **settings: Any) -> ROIAlignInfo:
+    return ROIAlignInfo(layout=arguments.choice("layout", layout, PLAIN_LAYOUTS), **settings)
 
 
 def _job(rule: str, info: ROIAlignInfo, x: Any, rois: Any, out: Any) -> Job:
