@@ -1,6 +1,8 @@
 """RoIAlign and its relatives: sampling, output types, pyramids, and boxes that break peers."""
 
+import ctypes
 import itertools
+import platform
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from support.layouts import PLAIN
 from support.memory import drop_scratch
 
 import roipool_native as rp
+from roipool_native import _core
 
 SCALES = [1 / 4, 1 / 8, 1 / 16, 1 / 32]
 
@@ -193,3 +196,19 @@ def test_position_sensitive_refusals(op):
         op(np.zeros((1, 8, 4, 4), np.uint8), rois, 2)
     with refused(ValueError, "layout"):
         op(np.zeros((1, 1, 4, 4, 8), np.float32), rois, 2, layout="NC1HWC0")
+
+
+@pytest.mark.parametrize("channels", [1, 3, 5, 19])
+@pytest.mark.parametrize("size", [1, 7, 18])
+def test_leftovers_in_the_scratch_are_never_multiplied(rng, backend, channels, size):
+    """A subnormal in an unused lane changes no result, but makes some CPUs four times slower."""
+    libm = ctypes.CDLL("libm.so.6")
+    underflow = {"x86_64": 0x10, "aarch64": 0x08}[platform.machine()]
+    x = rng.uniform(1, 2, (1, channels, 60, 60)).astype(np.float32)
+    for box in [0, 3, 4, 9, 11], [0, 5, 3, 37, 31], [0, 1, 2, 58, 57]:
+        _core.set_scratch(np.full(2**19, 7, np.int32).view(np.uint8))
+        libm.feclearexcept(underflow)
+        rp.roi_align(x, np.array([box]), size, sampling_ratio=2, threads=1)
+        assert not libm.fetestexcept(underflow)
+        assert _core.scratch_size() == 2**21
+    drop_scratch()

@@ -83,8 +83,18 @@ static void emit_rows(const run *r, const rp_box *box, band rows, ptrdiff_t chan
     }
 }
 
+/* Leftovers in the unused lanes could be subnormal, which some CPUs multiply slowly. */
+static void clear_lanes(const run *r, ptrdiff_t start, ptrdiff_t stop) {
+    ptrdiff_t widest = 0;
+    for (ptrdiff_t position = start; position < stop; position++)
+        widest = most(widest, row_lines(r->job, box_in_order(&r->w, position)));
+    memset(r->w.tiles, 0, (size_t)(2 * LINE_FLOATS * widest) * LINE);
+}
+
 static void pool_along_rows(const run *r, ptrdiff_t start, ptrdiff_t stop) {
     const rp_job *job = r->job;
+    if (r->on_floats == SUM_F32)
+        clear_lanes(r, start, stop);
     ptrdiff_t channel = r->window.channel_start - lane_in_block(&job->x, r->window.channel_start);
     for (; channel < r->window.channel_stop; channel += job->x.block)
         for (ptrdiff_t position = start; position < stop; position++)
