@@ -18,7 +18,8 @@ typedef struct {
     ptrdiff_t from_cell, from_step;
     char *to;
     ptrdiff_t to_bin, to_step;
-    bool resume; /* `to` holds the result of earlier taps; length is then 1 */
+    uintptr_t to_output; /* see fetch_output */
+    bool resume;         /* `to` holds the result of earlier taps; length is then 1 */
     /* Only when `from` is the map itself: */
     const char *map_end;
     ptrdiff_t lookahead; /* bytes from a tap to what is worth prefetching */
@@ -99,6 +100,7 @@ INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold 
             UNROLL for (int t = !resume; t < count; t++) total =
                 combine(r, total, lines[t], weights[t]);
             group_store(to, total);
+            fetch_output(to, f.to_output);
             to += f.to_step;
         } while (--steps);
     }

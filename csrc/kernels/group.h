@@ -6,6 +6,7 @@
  *   cache_bytes                     how much L2 one of several threads can count on
  *   vec_load, vec_store, group_load, group_store
  *   group_stream, end_streaming     a store to an aligned line that need not stay in the cache
+ *   FETCHES_PLANES                  whether a planar output is better prefetched than streamed
  *   finish_loads                    keeps the loads above it ahead of the arithmetic below
  *   stepped                         a pointer that has just been used, moved on by some bytes
  *   vec_splat, vec_splat_int, vec_of
@@ -39,6 +40,13 @@ INLINE group group_of(vec v) {
     EACH_VEC (i)
         g.val[i] = v;
     return g;
+}
+
+/* A loop that stages a line fetches a line of the output too, `to_output` bytes away, so that
+ * memory works while the core does. The transpose then finds all of its lines in the cache. */
+INLINE void fetch_output(const char *staged, uintptr_t to_output) {
+    if (FETCHES_PLANES)
+        __builtin_prefetch((const char *)((uintptr_t)staged + to_output));
 }
 
 /* Reads 16 elements as floats, less the zero point if they are 8-bit. */

@@ -49,6 +49,7 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
     arena memory = arena_over(scratch);
     reduction lanes = reduction_on_tiles(job);
     ptrdiff_t size = type_size(job->x.type), row_bytes = job->x.width * pixel_bytes(&job->x);
+    bool fetching = FETCHES_PLANES && job->out.block == 1;
     run r = {.job = job,
              .window = window,
              .w = rp_lay_out_workspace(job, &memory),
@@ -60,7 +61,8 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
              .on_tiles = lanes,
              .on_floats = lanes == SUM_F32 ? SUM_F32 : RAW_F32,
              .lookahead = ceil_div(LOOKAHEAD, row_bytes) * row_bytes,
-             .streaming = job->out.count * image_bytes(&job->out) > STREAMED_BYTES};
+             .fetching = fetching,
+             .streaming = !fetching && job->out.count * image_bytes(&job->out) > STREAMED_BYTES};
 
     rp_status status = {.fault = RP_OK};
     rp_batch batch = {.next_row = window.roi_start};

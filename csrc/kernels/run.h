@@ -11,8 +11,8 @@ typedef struct {
     rp_workspace w;
     rp_machine machine;
     reduction on_tiles, on_floats;
-    ptrdiff_t lookahead; /* bytes from a cell of the map to the one to prefetch */
-    bool streaming;
+    ptrdiff_t lookahead;      /* bytes from a cell of the map to the one to prefetch */
+    bool fetching, streaming; /* the output; at most one of them */
 } run;
 
 /* Rows [start, stop) of a box's bins. */

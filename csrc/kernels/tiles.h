@@ -60,6 +60,15 @@ NOINLINE void stage_oversized(const run *r, const slice *x, const rp_box *box, b
         }
 }
 
+/* The distance for fetch_output, where the patch is one run of as many lines as are staged; else 0.
+ * Such a run may lie across one line more, so its first is fetched here. */
+INLINE uintptr_t to_output(const run *r, const slice *out, patch bins, ptrdiff_t offset) {
+    if (!FETCHES_PLANES || !r->fetching || out->channels * out->plane_bytes != bins.cells * LINE)
+        return 0;
+    __builtin_prefetch(patch_start(out, bins));
+    return (uintptr_t)patch_start(out, bins) + LINE - 1 - (uintptr_t)(r->w.staged + offset);
+}
+
 NOINLINE void pool_band(const run *r, const pass *p, const rp_box *box, band rows) {
     patch bins = band_patch(r, box, rows);
     staging staged = {{r->w.staged, LINE}, bins.cells * LINE, p->count};
@@ -69,7 +78,8 @@ NOINLINE void pool_band(const run *r, const pass *p, const rp_box *box, band row
         if (p->region.oversized)
             stage_oversized(r, p->x + n, box, rows, offset);
         else
-            stage(r, &p->region, p->tiles[n], box, rows, offset);
+            stage(r, &p->region, p->tiles[n], box, rows, offset,
+                  to_output(r, p->out + n, bins, offset));
         if (box->has_empty_bins)
             stage_empty_bins(r, box, rows, offset);
         if (!p->region.paired || r->on_tiles != MAX_I16) /* see store_bin */

@@ -18,6 +18,8 @@ INLINE void group_store(char *p, group g) { vst1q_f32_x4((float *)p, g); }
 /* Cortex-A cores stop allocating by themselves once they see whole lines written in order. */
 INLINE void group_stream(char *p, group g) { group_store(p, g); }
 INLINE void end_streaming(void) {}
+/* Reading the output first would double its traffic, on a narrow bus that all the cores share. */
+enum { FETCHES_PLANES = false };
 
 /* The compiler would put each load just before its use, where an in-order core waits for it. */
 INLINE void finish_loads(void) { __asm__ volatile("" ::: "memory"); }
