@@ -1,26 +1,26 @@
-/* Costs are rough instruction counts. They only have to rank the routes. */
+/* Costs are rough instruction counts of one visit to a box. They only have to rank the routes. */
 #include "plan.h"
 
 static float area(const rp_box *box) { return (float)(axis_cells(&box->y) * axis_cells(&box->x)); }
 
 /* `unshared` is the part of a box's cells that no other box has already repacked. */
-static float tiles_cost(const rp_job *job, const rp_machine *m, const rp_box *box, float unshared) {
+static float tiles_cost(const rp_job *job, const rp_box *box, float unshared) {
     float height = (float)axis_cells(&box->y), width = (float)axis_cells(&box->x);
     float rows = (float)axis_bins(&box->y), columns = (float)axis_bins(&box->x);
     float repack = height * (60 + width * (job->x.block == 1 ? 26 : 14));
     float fold = rows * (width * (float)box->y.length + columns * (float)box->x.length) * 6;
     float emit = rows * columns * 20;
-    return (float)ceil_div(m->channels, m->tile_channels) * (200 + unshared * repack + fold + emit);
+    return 200 + unshared * repack + fold + emit;
 }
 
-static float rows_cost(const rp_job *job, const rp_machine *m, const rp_box *box) {
+static float rows_cost(const rp_job *job, const rp_box *box) {
     float lines = (float)row_lines(job, box), rows = (float)axis_bins(&box->y);
     float passes = (float)ceil_div(axis_bins(&box->y), LINE_FLOATS);
     float outputs = (float)(axis_bins(&box->x) * job->x.block);
     float fold_y = rows * (float)box->y.length * (4 + lines * (job->x.type == RP_F32 ? 8 : 16));
     float turn = (rows + 4 * passes) * (lines * 18 + outputs * 1.5f);
     float fold_x = passes * (300 + outputs * (float)box->x.length * 7);
-    return (float)ceil_div(m->channels, job->x.block) * (fold_y + turn + fold_x);
+    return fold_y + turn + fold_x;
 }
 
 static float points_cost(const rp_job *job, const rp_machine *m, const rp_box *box) {
@@ -30,28 +30,30 @@ static float points_cost(const rp_job *job, const rp_machine *m, const rp_box *b
     float tap = adjacent ? 7 : 6 + 2.5f * (float)m->vector_floats;
     if (adjacent && spans_two_cells(job, m->vector_floats))
         tap = 3.5f;
-    return (float)ceil_div(m->channels, m->vector_floats) * (200 + taps * tap + bins * 10);
+    return 200 + taps * tap + bins * 10;
 }
 
+/* `visits` is how often each route comes to a box, to cover the window's channels. */
 static rp_route choose_route(const rp_job *job, const rp_machine *m, const rp_workspace *w,
-                             const rp_box *box, float density) {
+                             const rp_box *box, const float *visits, float unshared) {
     bool sums = !takes_maximum(job->op);
     if (sums && (job->op->position_sensitive || has_long_sums(box)))
         return ROUTE_POINTS;
     if (job->argmax.data || box->y.length == 0)
         return ROUTE_TILES;
 
-    float unshared = area(box) > (float)w->tile_lines ? 1 : 1 / density;
-    float cost = tiles_cost(job, m, box, unshared);
+    if (area(box) > (float)w->tile_lines)
+        unshared = 1;
+    float cost = visits[ROUTE_TILES] * tiles_cost(job, box, unshared);
     rp_route route = ROUTE_TILES;
     if (job->x.block <= NARROW_BLOCK && 2 * LINE_FLOATS * row_lines(job, box) <= w->tile_lines) {
-        float along_rows = rows_cost(job, m, box);
+        float along_rows = visits[ROUTE_ROWS] * rows_cost(job, box);
         if (along_rows < cost) {
             cost = along_rows;
             route = ROUTE_ROWS;
         }
     }
-    return sums && points_cost(job, m, box) < cost ? ROUTE_POINTS : route;
+    return sums && visits[ROUTE_POINTS] * points_cost(job, m, box) < cost ? ROUTE_POINTS : route;
 }
 
 rp_status rp_plan_batch(const rp_job *job, const rp_machine *machine, const rp_workspace *w,
@@ -75,10 +77,15 @@ rp_status rp_plan_batch(const rp_job *job, const rp_machine *machine, const rp_w
     }
 
     float cells = (float)least(job->x.count, count) * (float)(job->x.height * job->x.width);
-    float density = covered > cells ? covered / cells : 1;
+    float unshared = covered > cells ? cells / covered : 1;
+    const float visits[ROUTES] = {
+        [ROUTE_TILES] = (float)ceil_div(machine->channels, machine->tile_channels),
+        [ROUTE_ROWS] = (float)ceil_div(machine->channels, job->x.block),
+        [ROUTE_POINTS] = (float)ceil_div(machine->channels, machine->vector_floats),
+    };
     *batch = (rp_batch){.next_row = row};
     for (ptrdiff_t i = 0; i < count; i++) {
-        rp_route route = choose_route(job, machine, w, w->boxes + i, density);
+        rp_route route = choose_route(job, machine, w, w->boxes + i, visits, unshared);
         /* Position-sensitive boxes all take one route, which wants them by image. */
         uint32_t key = job->op->position_sensitive ? (uint32_t)w->boxes[i].image : route;
         w->order[i] = pair_of(key, (uint32_t)i);

@@ -73,7 +73,7 @@ static void emit_rows(const run *r, const rp_box *box, band rows, ptrdiff_t chan
     for (ptrdiff_t c = first; c < stop; c += together) {
         slice to = slice_of(out, c, together);
         patch p = band_patch(r, box, rows);
-        strided lines = {r->w.staged + (c - channel) * line, line * block / together};
+        strided lines = {r->w.staged + (c - channel) * line, together == 1 ? line * block : line};
         bool direct = out->block == together;
         strided planes = {direct ? patch_start(&to, p) : r->w.outgoing,
                           out->width * together * size};
