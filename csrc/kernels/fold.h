@@ -10,7 +10,9 @@
 
 /* For each of `bins` and each of `steps`:
  *     to[bin * to_bin + step * to_step] = reduce over t < length of
- *     from[taps[bin * length + t].cell * from_cell + step * from_step] */
+ *     from[taps[bin * length + t].cell * from_cell + step * from_step]
+ * In each kind of fold two of the four strides are constants, and are left unset: see strides_of.
+ */
 typedef struct {
     const rp_tap *taps;
     ptrdiff_t length, bins, steps;
@@ -31,8 +33,19 @@ enum { MOST_FOLDED = 6, RESUMED_FOLDED = 4 };
 /* Where lines come from: scratch, where they are ready, or the map, as elements of `type`. */
 typedef struct {
     bool map;
+    bool across; /* taps and bins are neighbouring lines; otherwise steps are */
     rp_type type;
 } origin;
+
+INLINE fold strides_of(origin o, fold f) {
+    if (o.across) {
+        f.from_cell = f.to_bin = LINE;
+    } else {
+        f.from_step = o.map ? LINE_FLOATS * type_size(o.type) : LINE;
+        f.to_step = LINE;
+    }
+    return f;
+}
 
 INLINE group fetch(origin o, const char *p, const char *map_end, vec zero) {
     if (!o.map)
@@ -73,7 +86,7 @@ INLINE group combine(reduction r, group total, group g, vec weight) {
 /* Folds `count` taps of every bin, starting at tap `first`. */
 INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold *job,
                       ptrdiff_t first) {
-    const fold f = *job;
+    const fold f = strides_of(o, *job);
     const vec zero = vec_splat((float)f.zero);
     const rp_tap *taps = f.taps + first;
     for (ptrdiff_t bin = 0; bin < f.bins; bin++, taps += f.length) {
@@ -100,14 +113,15 @@ INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold 
             UNROLL for (int t = !resume; t < count; t++) total =
                 combine(r, total, lines[t], weights[t]);
             group_store(to, total);
-            fetch_output(to, f.to_output);
+            if (o.across)
+                fetch_output(to, f.to_output);
             to += f.to_step;
         } while (--steps);
     }
 }
 
 INLINE void fold_as(reduction r, origin o, const fold *f) {
-    if (!o.map && f->resume) {
+    if (!o.map && !o.across && f->resume) {
         fold_taps(r, o, 1, true, f, 0);
         return;
     }
@@ -126,15 +140,24 @@ INLINE void fold_as(reduction r, origin o, const fold *f) {
         fold_taps(r, o, RESUMED_FOLDED, true, f, done);
 }
 
-/* Folds lines of scratch. `steps` is at least 1. */
-NOINLINE void fold_lines(reduction r, const fold *f) {
-    const origin scratch = {.map = false};
+/* Folds runs of neighbouring lines of scratch. In every fold, `steps` is at least 1. */
+NOINLINE void fold_down(reduction r, const fold *f) {
+    const origin scratch = {.across = false};
     if (r == SUM_F32)
         fold_as(SUM_F32, scratch, f);
     else if (r == RAW_F32)
         fold_as(RAW_F32, scratch, f);
     else
         WITH_CONSTANT_MAXIMUM(r, fold_as, scratch, f);
+}
+
+/* Folds the results of fold_down, whose reduction was `r`, into staged bins. */
+NOINLINE void fold_across(reduction r, const fold *f) {
+    const origin folded = {.across = true};
+    if (r == SUM_F32)
+        fold_as(SUM_F32, folded, f);
+    else
+        WITH_CONSTANT_MAXIMUM(r, fold_as, folded, f);
 }
 
 INLINE void fold_map_as(rp_type type, reduction r, const fold *f) {

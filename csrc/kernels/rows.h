@@ -35,10 +35,8 @@ static void stage_rows(const run *r, const rp_box *box, band rows, ptrdiff_t cha
                      .from = channel_at(x, box->image, channel) +
                              (box->y.low * x->width + box->x.low) * pixel,
                      .from_cell = x->width * pixel,
-                     .from_step = LINE_FLOATS * type_size(x->type),
                      .to = element_at(folded, filled.start - rows.start, 0, 0),
                      .to_bin = folded.pitch,
-                     .to_step = LINE,
                      .map_end = x->data + x->count * image_bytes(x),
                      .lookahead = next_visit(r, box, rows),
                      .zero = r->job->op->input_zero});
@@ -46,16 +44,14 @@ static void stage_rows(const run *r, const rp_box *box, band rows, ptrdiff_t cha
     ptrdiff_t side = block_side(sizeof(float));
     any_to_lines(sizeof(float), folded, turned, ceil_div(filled.stop - rows.start, side) * side,
                  ceil_div(axis_cells(&box->x) * block, side) * side);
-    fold_lines(second_pass(r->on_floats), &(fold){.taps = box->x.taps,
-                                                  .length = box->x.length,
-                                                  .bins = axis_bins(&box->x),
-                                                  .steps = block,
-                                                  .from = turned,
-                                                  .from_cell = block * LINE,
-                                                  .from_step = LINE,
-                                                  .to = r->w.staged + box->x.start * block * LINE,
-                                                  .to_bin = block * LINE,
-                                                  .to_step = LINE});
+    fold_down(second_pass(r->on_floats), &(fold){.taps = box->x.taps,
+                                                 .length = box->x.length,
+                                                 .bins = axis_bins(&box->x),
+                                                 .steps = block,
+                                                 .from = turned,
+                                                 .from_cell = block * LINE,
+                                                 .to = r->w.staged + box->x.start * block * LINE,
+                                                 .to_bin = block * LINE});
 }
 
 static void emit_rows(const run *r, const rp_box *box, band rows, ptrdiff_t channel) {

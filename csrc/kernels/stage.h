@@ -32,29 +32,25 @@ INLINE void scan_rows(const run *r, const rp_box *box, bin_rows y) {
 
 INLINE void fold_rows(const run *r, const rp_box *box, bin_rows y) {
     ptrdiff_t width = axis_cells(&box->x);
-    fold_lines(r->on_tiles, &(fold){.taps = y.taps,
-                                    .length = y.length,
-                                    .bins = y.rows,
-                                    .steps = width,
-                                    .from = y.cells.data,
-                                    .from_cell = y.cells.pitch,
-                                    .from_step = LINE,
-                                    .to = r->w.folded,
-                                    .to_bin = width * LINE,
-                                    .to_step = LINE,
-                                    .resume = y.resume});
+    fold_down(r->on_tiles, &(fold){.taps = y.taps,
+                                   .length = y.length,
+                                   .bins = y.rows,
+                                   .steps = width,
+                                   .from = y.cells.data,
+                                   .from_cell = y.cells.pitch,
+                                   .to = r->w.folded,
+                                   .to_bin = width * LINE,
+                                   .resume = y.resume});
     if (y.last)
-        fold_lines(second_pass(r->on_tiles), &(fold){.taps = box->x.taps,
-                                                     .length = box->x.length,
-                                                     .bins = axis_bins(&box->x),
-                                                     .steps = y.rows,
-                                                     .from = r->w.folded,
-                                                     .from_cell = LINE,
-                                                     .from_step = width * LINE,
-                                                     .to = r->w.staged + y.offset,
-                                                     .to_bin = LINE,
-                                                     .to_step = r->job->out.width * LINE,
-                                                     .to_output = y.to_output});
+        fold_across(r->on_tiles, &(fold){.taps = box->x.taps,
+                                         .length = box->x.length,
+                                         .bins = axis_bins(&box->x),
+                                         .steps = y.rows,
+                                         .from = r->w.folded,
+                                         .from_step = width * LINE,
+                                         .to = r->w.staged + y.offset,
+                                         .to_step = r->job->out.width * LINE,
+                                         .to_output = y.to_output});
 }
 
 /* Folds as many rows at a time as keep the folded lines in L1. */
