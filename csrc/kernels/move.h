@@ -77,11 +77,30 @@ NOINLINE void copy_blocks(bool to_lines, const slice *s, char *start, strided li
     }
 }
 
+/* Whether the slice is one line of each cell, with other channels between them. */
+INLINE bool is_scattered_lines(const slice *s) {
+    return s->channels * s->size == LINE && s->pixel_bytes > LINE &&
+           s->before + LINE <= s->pixel_bytes;
+}
+
+/* The stride is too long for a hardware prefetcher. It also sends a row's lines to a few sets of
+ * L1, so they are only fetched as far as L2. */
+INLINE void gather_lines(strided cells, char *lines, ptrdiff_t count, ptrdiff_t lookahead) {
+    for (char *end = lines + count * LINE; lines < end; lines = stepped(lines, LINE)) {
+        __builtin_prefetch(cells.data + lookahead, 0, 2);
+        group line = group_load(cells.data);
+        cells.data = stepped(cells.data, cells.pitch);
+        group_store(lines, line);
+    }
+}
+
 /* Copies a patch into `lines`, one a cell. The patch `lookahead` bytes on will be wanted soon. */
 INLINE void read_patch(const slice *s, patch p, char *lines, ptrdiff_t lookahead) {
     strided planes = {patch_start(s, p), s->plane_bytes};
     if (is_planar(s))
         planes_to_lines(s->size, planes, lines, s->channels, p.cells, lookahead);
+    else if (is_scattered_lines(s))
+        gather_lines((strided){planes.data, s->pixel_bytes}, lines, p.cells, lookahead);
     else
         copy_blocks(true, s, planes.data, (strided){lines, LINE}, p.cells);
 }
