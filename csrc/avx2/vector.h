@@ -45,7 +45,7 @@ INLINE void group_stream(char *p, group g) {
     _mm256_stream_ps((float *)(p + 32), g.val[1]);
 }
 /* A burst of streaming stores stalls the core until it has drained. */
-enum { FETCHES_PLANES = true };
+enum { FETCHES_OUTPUT = true };
 INLINE void finish_loads(void) {}
 INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
 INLINE void end_streaming(void) { _mm_sfence(); }

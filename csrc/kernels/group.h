@@ -6,7 +6,7 @@
  *   cache_bytes                     how much L2 one of several threads can count on
  *   vec_load, vec_store, group_load, group_store
  *   group_stream, end_streaming     a store to an aligned line that need not stay in the cache
- *   FETCHES_PLANES                  whether a planar output is better prefetched than streamed
+ *   FETCHES_OUTPUT                  whether to prefetch the output where a loop has time for it
  *   finish_loads                    keeps the loads above it ahead of the arithmetic below
  *   stepped                         a pointer that has just been used, moved on by some bytes
  *   vec_splat, vec_splat_int, vec_of
@@ -42,10 +42,14 @@ INLINE group group_of(vec v) {
     return g;
 }
 
+INLINE uintptr_t bytes_to(const char *to, const char *from) {
+    return (uintptr_t)to - (uintptr_t)from;
+}
+
 /* A loop that stages a line fetches a line of the output too, `to_output` bytes away, so that
- * memory works while the core does. The transpose then finds all of its lines in the cache. */
+ * memory works while the core does. The last step then finds its lines in the cache. */
 INLINE void fetch_output(const char *staged, uintptr_t to_output) {
-    if (FETCHES_PLANES)
+    if (FETCHES_OUTPUT)
         __builtin_prefetch((const char *)((uintptr_t)staged + to_output));
 }
 

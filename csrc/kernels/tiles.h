@@ -63,10 +63,10 @@ NOINLINE void stage_oversized(const run *r, const slice *x, const rp_box *box, b
 /* The distance for fetch_output, where the patch is one run of as many lines as are staged; else 0.
  * Such a run may lie across one line more, so its first is fetched here. */
 INLINE uintptr_t to_output(const run *r, const slice *out, patch bins, ptrdiff_t offset) {
-    if (!FETCHES_PLANES || !r->fetching || out->channels * out->plane_bytes != bins.cells * LINE)
+    if (!FETCHES_OUTPUT || !r->fetching || out->channels * out->plane_bytes != bins.cells * LINE)
         return 0;
     __builtin_prefetch(patch_start(out, bins));
-    return (uintptr_t)patch_start(out, bins) + LINE - 1 - (uintptr_t)(r->w.staged + offset);
+    return bytes_to(patch_start(out, bins), r->w.staged + offset) + LINE - 1;
 }
 
 NOINLINE void pool_band(const run *r, const pass *p, const rp_box *box, band rows) {

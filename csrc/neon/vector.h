@@ -19,7 +19,7 @@ INLINE void group_store(char *p, group g) { vst1q_f32_x4((float *)p, g); }
 INLINE void group_stream(char *p, group g) { group_store(p, g); }
 INLINE void end_streaming(void) {}
 /* Reading the output first would double its traffic, on a narrow bus that all the cores share. */
-enum { FETCHES_PLANES = false };
+enum { FETCHES_OUTPUT = false };
 
 /* The compiler would put each load just before its use, where an in-order core waits for it. */
 INLINE void finish_loads(void) { __asm__ volatile("" ::: "memory"); }

@@ -53,7 +53,7 @@ INLINE void group_stream(char *p, group g) { group_store(p, g); }
 INLINE void finish_loads(void) {}
 INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
 INLINE void end_streaming(void) {}
-enum { FETCHES_PLANES = false };
+enum { FETCHES_OUTPUT = false };
 
 FLOATWISE(vec_add, a + b)
 FLOATWISE(vec_sub, a - b)
