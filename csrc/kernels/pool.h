@@ -49,7 +49,7 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
     arena memory = arena_over(scratch);
     reduction lanes = reduction_on_tiles(job);
     ptrdiff_t size = type_size(job->x.type), row_bytes = job->x.width * pixel_bytes(&job->x);
-    bool fetching = FETCHES_OUTPUT && job->out.block == 1;
+    bool fetching = FETCHES_OUTPUT && job->out.block == 1 && !job->argmax.data;
     run r = {.job = job,
              .window = window,
              .w = rp_lay_out_workspace(job, &memory),

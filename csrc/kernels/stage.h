@@ -18,16 +18,17 @@ typedef struct {
 } bin_rows;
 
 INLINE void scan_rows(const run *r, const rp_box *box, bin_rows y) {
-    for (ptrdiff_t i = 0; i < y.rows; i++, y.offset += r->job->out.width * LINE)
-        scan_for_argmax(&(scan){.rows = y.taps + i * y.length,
-                                .row_count = y.length,
-                                .tile = y.cells.data,
-                                .row_bytes = y.cells.pitch,
-                                .x = &box->x,
-                                .map_width = (int32_t)r->job->x.width,
-                                .values = r->w.staged + y.offset,
-                                .places = r->w.places + y.offset,
-                                .resume = y.resume});
+    scan_for_argmax(&(scan){.rows = y.taps,
+                            .row_length = y.length,
+                            .row_count = y.rows,
+                            .tile = y.cells.data,
+                            .row_bytes = y.cells.pitch,
+                            .x = &box->x,
+                            .map_width = (int32_t)r->job->x.width,
+                            .values = r->w.staged + y.offset,
+                            .places = r->w.places + y.offset,
+                            .to_row = r->job->out.width * LINE,
+                            .resume = y.resume});
 }
 
 INLINE void fold_rows(const run *r, const rp_box *box, bin_rows y) {
