@@ -28,8 +28,9 @@ static float points_cost(const rp_job *job, const rp_machine *m, const rp_box *b
     float bins = (float)(axis_bins(&box->y) * axis_bins(&box->x));
     bool adjacent = job->x.block >= least(m->channels, m->vector_floats) && job->x.block > 1;
     float tap = adjacent ? 7 : 6 + 2.5f * (float)m->vector_floats;
-    if (adjacent && spans_two_cells(job, m->vector_floats))
-        tap = 3.5f;
+    if (job->x.block >= m->channels && can_resize(job, box))
+        return 200 + (bins + 4 * (float)axis_bins(&box->x)) * (float)job->x.block * 32 /
+                         (float)m->vector_floats;
     return 200 + taps * tap + bins * 10;
 }
 

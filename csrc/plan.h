@@ -44,10 +44,11 @@ INLINE ptrdiff_t row_lines(const rp_job *job, const rp_box *box) {
     return ceil_div(axis_cells(&box->x) * job->x.block, LINE_FLOATS);
 }
 
-/* Whether a bin's taps on a row are neighbours, and small enough that one vector reads both. */
-INLINE bool spans_two_cells(const rp_job *job, ptrdiff_t vector_floats) {
-    return job->op->sampling_ratio == 1 && job->x.type == RP_U8 && job->op->input_zero == 0 &&
-           2 * job->x.block <= vector_floats;
+/* Whether a box is a bilinear crop of a camera frame that kernels/resize.h may be able to take. */
+INLINE bool can_resize(const rp_job *job, const rp_box *box) {
+    return job->x.type == RP_U8 && job->op->input_zero == 0 && job->x.block <= NARROW_BLOCK &&
+           box->y.length == 2 && box->x.length == 2 &&
+           axis_cells(&box->x) <= 4 * axis_bins(&box->x);
 }
 
 #endif

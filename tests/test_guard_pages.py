@@ -135,3 +135,17 @@ def test_shrinking_a_frame_with_one_sample_a_bin(rng, guards, channels):
     params = {"output_size": (9, 11), "sampling_ratio": 1, "aligned": True, "out_dtype": "float32"}
     case = Case("roi_align", random_map(rng, shape, "uint8"), np.float32(boxes), **params)
     guards.check(case.runner("NHWC", place=guards.place))
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_crops_of_a_frame_at_every_scale(rng, guards, channels):
+    """From enlarging to shrinking past fourfold: mirrored, cut by an edge, and in the last bytes."""
+    sides = [5, 13.7, 29, 58.4, 87, 112, 115.9, 119, 150]
+    boxes = [[1, 2.3, 1.2, 2.3 + side, 9.1 + side / 8] for side in sides]
+    boxes += [[1, 160 - side, 11.4, 160, 40 - rise] for side in sides for rise in (0, 2)]
+    boxes += [[0, 90.2, 30.1, 20.5, 3.3], [0, -20.5, -6, 50.1, 20], [0, 120, 20, 190.7, 52]]
+    params = {"output_size": (23, 29), "sampling_ratio": 1, "aligned": True, "out_dtype": "float32"}
+    frame = random_map(rng, (2, channels, 40, 160), "uint8")
+    case = Case("roi_align", frame, np.float32(boxes), **params)
+    for out_layout in PLAIN:
+        guards.check(case.runner("NHWC", out_layout, guards.place))

@@ -28,9 +28,11 @@ INLINE vec vec_splat_int(int32_t v) { return FLOATS(_mm256_set1_epi32(v)); }
 INLINE vec vec_of(const float *v) {
     return _mm256_setr_ps(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]);
 }
-INLINE vec vec_slide(vec v, int n) {
-    __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-    return _mm256_permutevar8x32_ps(v, _mm256_add_epi32(lanes, _mm256_set1_epi32(n)));
+INLINE vec vec_load_quads(const char *p, const int32_t *offsets) {
+    return FLOATS(_mm256_set_m128i(load_128(p + offsets[1]), load_128(p + offsets[0])));
+}
+INLINE vec vec_pick(vec bytes, vec which) {
+    return _mm256_cvtepi32_ps(_mm256_shuffle_epi8(INTS(bytes), INTS(which)));
 }
 
 INLINE float half_to_float(const char *p) { return _cvtsh_ss(READ_AS(uint16_t, p)); }

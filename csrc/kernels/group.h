@@ -10,7 +10,8 @@
  *   finish_loads                    keeps the loads above it ahead of the arithmetic below
  *   stepped                         a pointer that has just been used, moved on by some bytes
  *   vec_splat, vec_splat_int, vec_of
- *   vec_slide                       lane i + n to lane i; the last n lanes are unspecified
+ *   vec_load_quads                  for each four lanes, the 16 bytes at an offset of their own
+ *   vec_pick                        to each lane, as a float, byte n of its 16, given n - 256
  *   vec_add, _sub, _mul, _mul_add   float32; the last may or may not be fused
  *   vec_min, vec_max                float32; they give the first operand where the second is NaN
  *   vec_max_i16, _u8, _i8, vec_add_int

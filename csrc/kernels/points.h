@@ -3,7 +3,7 @@
 #define RP_POINTS_H
 
 #include "emit.h"
-#include "samples.h"
+#include "resize.h"
 
 /* The channels of the map that `channels` of the output's read, in image 0. */
 static source source_of(const run *r, ptrdiff_t channel, ptrdiff_t channels) {
@@ -15,8 +15,7 @@ static source source_of(const run *r, ptrdiff_t channel, ptrdiff_t channels) {
                    .end = x->data + x->count * image_bytes(x),
                    .row_bytes = x->width * pixel_bytes(x),
                    .pixel_bytes = pixel_bytes(x),
-                   .bin_bytes = spread > 1 ? channel_at(x, 0, 1) - x->data : 0,
-                   .spanning = spans_two_cells(r->job, VEC_FLOATS)};
+                   .bin_bytes = spread > 1 ? channel_at(x, 0, 1) - x->data : 0};
     for (int i = 1; i < VEC_FLOATS && i < channels; i++)
         from.lanes[i] = channel_at(x, 0, (channel + i) * spread) - from.first;
     from.adjacent = from.lanes[channels - 1] == (channels - 1) * type_size(x->type);
@@ -26,7 +25,7 @@ static source source_of(const run *r, ptrdiff_t channel, ptrdiff_t channels) {
 /* `origin` is the offset from the source's first cell to the box's image, less any bins that the
  * source lacks. */
 INLINE void stage_points(const run *r, const source *from, ptrdiff_t origin, const rp_box *box,
-                         band rows, ptrdiff_t pitch, uintptr_t to_output) {
+                         band rows, ptrdiff_t pitch) {
     ptrdiff_t width = r->job->out.width, columns = axis_cells(&box->x);
     ptrdiff_t corner = origin + box->y.low * from->row_bytes + box->x.low * from->pixel_bytes;
     ptrdiff_t reach = (columns - 1) * from->pixel_bytes +
@@ -36,20 +35,17 @@ INLINE void stage_points(const run *r, const source *from, ptrdiff_t origin, con
                   .row_count = box->y.length,
                   .column_count = box->x.length,
                   .bins = axis_bins(&box->x),
-                  .to.pitch = pitch,
-                  .to_output = to_output};
+                  .to.pitch = pitch};
     band filled = filled_rows(box, rows);
-    /* With a few taps to a line, it pays to fetch all of the rows that the next bins will read.
-     * The spanning loop fetches them as it goes. */
-    bool dense = from->adjacent && !from->spanning && !from->bin_bytes && 2 * reach < s.bins * LINE;
+    /* With a few taps to a line, it pays to fetch all of the rows that the next bins will read. */
+    bool dense = from->adjacent && !from->bin_bytes && 2 * reach < s.bins * LINE;
     for (ptrdiff_t i = filled.start; i < filled.stop; i++) {
         s.rows = bin_taps(&box->y, i);
-        s.next_rows = i + 1 < box->y.stop ? s.rows + s.row_count : s.rows;
         s.cells = from->first + (corner + (i * width + box->x.start) * from->bin_bytes);
         s.to.data = r->w.staged + ((i - rows.start) * width + box->x.start) * pitch;
-        if (dense && s.next_rows != s.rows)
-            for (ptrdiff_t t = 0; t < s.row_count; t++)
-                prefetch_bytes(s.cells + s.next_rows[t].cell * from->row_bytes, reach);
+        if (dense && i + 1 < box->y.stop)
+            for (ptrdiff_t t = s.row_count; t < 2 * s.row_count; t++)
+                prefetch_bytes(s.cells + s.rows[t].cell * from->row_bytes, reach);
         /* A whole vector at one of the last cells would pass the end of the buffer. */
         bool whole = from->adjacent &&
                      s.rows[s.row_count - 1].cell * from->row_bytes + reach <= from->end - s.cells;
@@ -63,18 +59,24 @@ static void pool_boxes_at_points(const run *r, const source *from, ptrdiff_t ima
     ptrdiff_t pitch = to->channels * (ptrdiff_t)sizeof(float),
               row_bytes = r->job->out.width * pitch;
     ptrdiff_t band_rows = most(least(r->w.staged_lines, FOLDED_LINES) * LINE / row_bytes, 1);
-    for (ptrdiff_t position = boxes.low; position < boxes.high; position++)
+    for (ptrdiff_t position = boxes.low; position < boxes.high; position++) {
+        const rp_box *box = box_in_order(&r->w, position);
+        resizer table =
+            can_resize(r->job, box) ? plan_resize(r, from, box, to->channels) : (resizer){0};
         for (ptrdiff_t row = all.start; row < all.stop; row += band_rows) {
-            const rp_box *box = box_in_order(&r->w, position);
             band rows = {row, least(row + band_rows, all.stop)};
             patch p = band_patch(r, box, rows);
-            uintptr_t to_output =
-                to->pixel_bytes == pitch ? bytes_to(patch_start(to, p), r->w.staged) : 0;
-            stage_points(r, from, box->image * image_step - skipped, box, rows, pitch, to_output);
+            if (table.first)
+                stage_resized(r, &table, box, rows, pitch,
+                              to->pixel_bytes == pitch ? bytes_to(patch_start(to, p), r->w.staged)
+                                                       : 0);
+            else
+                stage_points(r, from, box->image * image_step - skipped, box, rows, pitch);
             fill_empty_bins(r, box, rows, (strided){r->w.staged, row_bytes}, pitch, pitch, 0);
             convert_staged(r, SUM_F32, 0, ceil_div(p.cells * pitch, LINE));
             write_patch(to, p, (strided){r->w.staged, to->channels * to->size});
         }
+    }
 }
 
 /* For position-sensitive boxes of one image that read its cells more than once: gathers the lanes

@@ -15,21 +15,17 @@ typedef struct {
     ptrdiff_t row_bytes, pixel_bytes;
     ptrdiff_t bin_bytes; /* from one bin's channel to the next's: 0 unless position-sensitive */
     bool adjacent;       /* the lanes are neighbours */
-    bool spanning;       /* see spans_two_cells */
 } source;
 
 /* One row of bins. */
 typedef struct {
     const rp_tap *rows, *columns;
-    const rp_tap *next_rows; /* to prefetch */
     ptrdiff_t row_count, column_count, bins;
-    const char *cells;   /* the box's first cell, in the first bin's channel */
-    strided to;          /* whole vectors are stored, in order, so they may overlap */
-    uintptr_t to_output; /* see fetch_output */
+    const char *cells; /* the box's first cell, in the first bin's channel */
+    strided to;        /* whole vectors are stored, in order, so they may overlap */
 } sampling;
 
 typedef enum {
-    SPANNING,    /* as PLAIN, and one vector holds both cells of a row */
     PLAIN,       /* as ADJACENT, with a zero point of 0 */
     ADJACENT,    /* a whole vector may be read at any tap */
     SCATTERED,   /* each lane is read on its own */
@@ -79,28 +75,6 @@ INLINE vec sum_column(rp_type type, sampler how, const source *from, const rp_ta
 
 enum { MOST_HELD_ROWS = 4 };
 
-/* Sums the first bin of `s`, and moves `s` on to the next. */
-INLINE void sum_bin(rp_type type, sampler how, const source *from, sampling *s) {
-    const char *column = s->cells + s->columns[0].cell * from->pixel_bytes;
-    vec first = sum_column(type, how, from, s->rows, s->row_count, column);
-    sum total = first_term(first, s->columns[0].weight);
-    for (ptrdiff_t t = 1; t < s->column_count; t++) {
-        column = s->cells + s->columns[t].cell * from->pixel_bytes;
-        /* A tap that repeats the first has no weight, so the neighbour will do for it too. */
-        vec v = how == SPANNING ? vec_slide(first, (int)from->pixel_bytes)
-                                : sum_column(type, how, from, s->rows, s->row_count, column);
-        total = add_term(how, total, v, s->columns[t].weight);
-    }
-    if (how == SPANNING) /* the channels fill half of it at most */
-        memcpy(s->to.data, &total.value, sizeof(vec) / 2);
-    else
-        vec_store(s->to.data, total.value);
-    s->to.data += s->to.pitch;
-    s->columns += s->column_count;
-    if (how > PLAIN)
-        s->cells += from->bin_bytes;
-}
-
 /* `height` and `width` are the numbers of taps, or 0 where they are not constants. */
 INLINE void sum_bins(rp_type type, sampler how, int height, int width, const source *map,
                      const sampling *job) {
@@ -109,26 +83,23 @@ INLINE void sum_bins(rp_type type, sampler how, int height, int width, const sou
     sampling s = *job;
     rp_tap held[MOST_HELD_ROWS];
     UNROLL for (int t = 0; t < height; t++) held[t] = s.rows[t];
-    s.rows = height ? held : s.rows;
-    s.row_count = height ? height : s.row_count;
-    s.column_count = width ? width : s.column_count;
-    if (how == SPANNING) {
-        /* Four such bins fill a line at most, and seldom read more than a line of each row. */
-        const char *next = s.cells + s.next_rows->cell * from.row_bytes;
-        for (; s.bins >= 4; s.bins -= 4) {
-            __builtin_prefetch(next + s.columns->cell * from.pixel_bytes);
-            __builtin_prefetch(next + s.columns->cell * from.pixel_bytes + from.row_bytes);
-            fetch_output(s.to.data, s.to_output);
-            UNROLL for (int i = 0; i < 4; i++) sum_bin(type, how, &from, &s);
+    const rp_tap *rows = height ? held : s.rows;
+    const ptrdiff_t row_count = height ? height : s.row_count;
+    const ptrdiff_t column_count = width ? width : s.column_count;
+    for (; s.bins > 0; s.bins--, s.columns += column_count) {
+        const char *column = s.cells + s.columns[0].cell * from.pixel_bytes;
+        vec first = sum_column(type, how, &from, rows, row_count, column);
+        sum total = first_term(first, s.columns[0].weight);
+        for (ptrdiff_t t = 1; t < column_count; t++) {
+            column = s.cells + s.columns[t].cell * from.pixel_bytes;
+            vec v = sum_column(type, how, &from, rows, row_count, column);
+            total = add_term(how, total, v, s.columns[t].weight);
         }
+        vec_store(s.to.data, total.value);
+        s.to.data += s.to.pitch;
+        if (how > PLAIN)
+            s.cells += from.bin_bytes;
     }
-    for (; s.bins > 0; s.bins--)
-        sum_bin(type, how, &from, &s);
-}
-
-/* Inlined among the other variants, its loop would lose registers to them. */
-NOINLINE void sum_spanning_bins(const source *from, const sampling *s) {
-    sum_bins(RP_U8, SPANNING, 2, 2, from, s);
 }
 
 INLINE void sum_bins_of(rp_type type, sampler how, const source *from, const sampling *s) {
@@ -137,9 +108,7 @@ INLINE void sum_bins_of(rp_type type, sampler how, const source *from, const sam
         sum_bins(type, SCATTERED, 0, 0, from, s);
     else if (how == COMPENSATED)
         sum_bins(type, COMPENSATED, 0, 0, from, s);
-    else if (bilinear && type == RP_U8 && from->spanning)
-        sum_spanning_bins(from, s);
-    else if (bilinear && type == RP_U8 && from->zero == 0) /* resizing a camera frame */
+    else if (bilinear && type == RP_U8 && from->zero == 0) /* shrinking a camera frame */
         sum_bins(type, PLAIN, 2, 2, from, s);
     else if (bilinear)
         sum_bins(type, ADJACENT, 2, 2, from, s);

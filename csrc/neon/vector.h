@@ -77,10 +77,11 @@ INLINE group group_keys_to_halves(group keys) {
     return g;
 }
 
-INLINE vec vec_slide(vec v, int n) {
-    const uint8x16_t bytes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    uint8x16_t from = vaddq_u8(bytes, vdupq_n_u8((uint8_t)(4 * n)));
-    return vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(v), from));
+INLINE vec vec_load_quads(const char *p, const int32_t *offsets) {
+    return vec_load(p + offsets[0]);
+}
+INLINE vec vec_pick(vec bytes, vec which) {
+    return vcvtq_f32_u32(vreinterpretq_u32_u8(vqtbl1q_u8(AS(u8, bytes), AS(u8, which))));
 }
 
 INLINE vec vec_widen(rp_type type, const char *p) {

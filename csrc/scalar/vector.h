@@ -106,11 +106,14 @@ INLINE vec widen_lanes(rp_type type, const char *p) {
 /* Out of line, because copies of its branches in every loop take minutes to compile on a board. */
 NOINLINE vec widen_halves(const char *p) { return widen_lanes(RP_F16, p); }
 
-INLINE vec vec_slide(vec v, int n) {
-    vec slid;
+INLINE vec vec_load_quads(const char *p, const int32_t *offsets) {
+    return vec_load(p + offsets[0]);
+}
+INLINE vec vec_pick(vec bytes, vec which) {
+    vec picked;
     EACH_LANE (i)
-        slid.lane[i] = v.lane[(i + n) % VEC_FLOATS];
-    return slid;
+        picked.lane[i] = ((const uint8_t *)&bytes)[READ_AS(int32_t, which.lane + i) + 256];
+    return picked;
 }
 
 INLINE vec vec_widen(rp_type type, const char *p) {
