@@ -139,7 +139,7 @@ def test_shrinking_a_frame_with_one_sample_a_bin(rng, guards, channels):
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 def test_crops_of_a_frame_at_every_scale(rng, guards, channels):
-    """From enlarging to shrinking past fourfold: mirrored, cut by an edge, and in the last bytes."""
+    """From enlarged to shrunk past fourfold: mirrored, cut by an edge, and in the last bytes."""
     sides = [5, 13.7, 29, 58.4, 87, 112, 115.9, 119, 150]
     boxes = [[1, 2.3, 1.2, 2.3 + side, 9.1 + side / 8] for side in sides]
     boxes += [[1, 160 - side, 11.4, 160, 40 - rise] for side in sides for rise in (0, 2)]

@@ -2,7 +2,7 @@
 
 import ctypes
 import itertools
-import platform
+from functools import partial
 
 import numpy as np
 import pytest
@@ -198,17 +198,26 @@ def test_position_sensitive_refusals(op):
         op(np.zeros((1, 1, 4, 4, 8), np.float32), rois, 2, layout="NC1HWC0")
 
 
+def float_flags(call):
+    """Return the floating-point exceptions that `call` raises, as the C library's bits."""
+    libm = ctypes.CDLL(_core.__file__)  # which links it, whatever its name
+    libm.feclearexcept(-1)
+    call()
+    return libm.fetestexcept(-1)
+
+
 @pytest.mark.parametrize("channels", [1, 3, 5, 19])
 @pytest.mark.parametrize("size", [1, 7, 18])
 def test_leftovers_in_the_scratch_are_never_multiplied(rng, backend, channels, size):
     """A subnormal in an unused lane changes no result, but makes some CPUs four times slower."""
-    libm = ctypes.CDLL("libm.so.6")
-    underflow = {"x86_64": 0x10, "aarch64": 0x08}[platform.machine()]
+    tiny = 1e-300
+    underflow = float_flags(lambda: tiny * tiny) & ~float_flags(lambda: tiny + 1)
+    assert underflow
     x = rng.uniform(1, 2, (1, channels, 60, 60)).astype(np.float32)
     for box in [0, 3, 4, 9, 11], [0, 5, 3, 37, 31], [0, 1, 2, 58, 57]:
         _core.set_scratch(np.full(2**19, 7, np.int32).view(np.uint8))
-        libm.feclearexcept(underflow)
-        rp.roi_align(x, np.array([box]), size, sampling_ratio=2, threads=1)
-        assert not libm.fetestexcept(underflow)
-        assert _core.scratch_size() == 2**21
-    drop_scratch()
+        flags = float_flags(partial(rp.roi_align, x, np.array([box]), size, 1, 2, threads=1))
+        scratch = _core.scratch_size()
+        drop_scratch()
+        assert scratch == 2**21
+        assert not flags & underflow

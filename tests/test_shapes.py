@@ -146,7 +146,7 @@ def test_bin_edges_for_every_box_length(mode, bins):
     ],
 )
 def test_output_over_32_megabytes(rng, op, layout, channels, offsets):
-    """Outputs this large take streaming stores, which care about alignment."""
+    """Outputs this large are streamed or prefetched, which both care about alignment."""
     case = small_case(rng, op, channels=channels, size=(5, 6), count=3, output_size=7)
     repeats = (33 << 20) // case.answer[0].nbytes + 1
     x, rois = to_layout(case.x, layout), np.tile(case.rois, (repeats, 1))
@@ -168,6 +168,18 @@ def test_output_over_32_megabytes(rng, op, layout, channels, offsets):
             assert (memory[start + size :] == POISON).all()
 
     on_every_backend(check)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("op", "dtype"), [("roi_pool", "float32"), ("roi_align", "float16")])
+def test_planes_that_every_backend_streams(rng, op, dtype):
+    """With argmax, or narrowed from float32, a large planar output is never prefetched."""
+    few = small_case(rng, op, dtype, channels=35, size=(5, 6), count=3, output_size=7)
+    repeats = (9 << 20) // few.answer[0].nbytes + 1
+    answer = [part if part is None else np.tile(part, (repeats, 1, 1, 1)) for part in few.answer]
+    case = Case(op, few.x, np.tile(few.rois, (repeats, 1)), answer, **few.params)
+    extra = {"return_argmax": True} if op == "roi_pool" else {}
+    case.check(place=functools.partial(shifted, offset=4), **extra)
 
 
 def test_large_bins_do_not_drift(backend):

@@ -16,7 +16,7 @@ typedef struct {
     int32_t map_width;
     char *values, *places; /* a line for each bin */
     ptrdiff_t to_row;
-    bool resume; /* they hold the result of the map's rows above */
+    bool resume; /* the lines hold the result of the map's rows above */
 } scan;
 
 /* Where nothing is above -FLT_MAX, the place means nothing. */

@@ -7,11 +7,13 @@
 
 #include "bins.h"
 #include "convert.h"
+#include "prefetch.h"
 
 /* For each of `bins` and each of `steps`:
  *     to[bin * to_bin + step * to_step] = reduce over t < length of
  *     from[taps[bin * length + t].cell * from_cell + step * from_step]
- * In each kind of fold two of the four strides are constants, and are left unset: see strides_of.
+ * In each kind of fold two of the four strides are constants, and are left unset: see
+ * with_constant_strides.
  */
 typedef struct {
     const rp_tap *taps;
@@ -20,8 +22,8 @@ typedef struct {
     ptrdiff_t from_cell, from_step;
     char *to;
     ptrdiff_t to_bin, to_step;
-    uintptr_t to_output; /* see fetch_output */
-    bool resume;         /* `to` holds the result of earlier taps; length is then 1 */
+    uintptr_t output_distance; /* see fetch_output */
+    bool resume;               /* `to` holds the result of earlier taps; length is then 1 */
     /* Only when `from` is the map itself: */
     const char *map_end;
     ptrdiff_t lookahead; /* bytes from a tap to what is worth prefetching */
@@ -37,7 +39,7 @@ typedef struct {
     rp_type type;
 } origin;
 
-INLINE fold strides_of(origin o, fold f) {
+INLINE fold with_constant_strides(origin o, fold f) {
     if (o.across) {
         f.from_cell = f.to_bin = LINE;
     } else {
@@ -86,7 +88,7 @@ INLINE group combine(reduction r, group total, group g, vec weight) {
 /* Folds `count` taps of every bin, starting at tap `first`. */
 INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold *job,
                       ptrdiff_t first) {
-    const fold f = strides_of(o, *job);
+    const fold f = with_constant_strides(o, *job);
     const vec zero = vec_splat((float)f.zero);
     const rp_tap *taps = f.taps + first;
     for (ptrdiff_t bin = 0; bin < f.bins; bin++, taps += f.length) {
@@ -114,7 +116,7 @@ INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold 
                 combine(r, total, lines[t], weights[t]);
             group_store(to, total);
             if (o.across)
-                fetch_output(to, f.to_output);
+                fetch_output(to, f.output_distance);
             to += f.to_step;
         } while (--steps);
     }

@@ -43,17 +43,6 @@ INLINE group group_of(vec v) {
     return g;
 }
 
-INLINE uintptr_t bytes_to(const char *to, const char *from) {
-    return (uintptr_t)to - (uintptr_t)from;
-}
-
-/* A loop that stages a line fetches a line of the output too, `to_output` bytes away, so that
- * memory works while the core does. The last step then finds its lines in the cache. */
-INLINE void fetch_output(const char *staged, uintptr_t to_output) {
-    if (FETCHES_OUTPUT)
-        __builtin_prefetch((const char *)((uintptr_t)staged + to_output));
-}
-
 /* Reads 16 elements as floats, less the zero point if they are 8-bit. */
 INLINE group group_widen(rp_type type, const char *p, vec zero) {
     if (type == RP_F32)

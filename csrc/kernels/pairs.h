@@ -39,13 +39,13 @@ typedef struct {
     ptrdiff_t row_bytes;
     char *to;
     ptrdiff_t to_row;
-    uintptr_t to_output;
+    uintptr_t output_distance;
 } paired_bins;
 
 /* A bin is finished in one go here, so a float16 can be flipped back while it is in registers. */
-INLINE void store_bin(reduction r, char *to, group peak, uintptr_t to_output) {
+INLINE void store_bin(reduction r, char *to, group peak, uintptr_t output_distance) {
     group_store(to, r == MAX_I16 ? group_keys_to_halves(peak) : peak);
-    fetch_output(to, to_output);
+    fetch_output(to, output_distance);
 }
 
 INLINE void pool_few_pairs(reduction r, int height, int width, const paired_bins *job) {
@@ -66,7 +66,7 @@ INLINE void pool_few_pairs(reduction r, int height, int width, const paired_bins
                 UNROLL for (int i = 1; i < height; i++) peak =
                     combine(r, peak, cells[i], vec_splat(0));
             }
-            store_bin(r, to, peak, b.to_output);
+            store_bin(r, to, peak, b.output_distance);
             to += LINE;
         } while ((columns += width) < end);
     }
@@ -94,7 +94,7 @@ INLINE void pool_many_pairs(reduction r, const paired_bins *job) {
                     lower_peak = combine(r, lower_peak, group_load(lower + offset), unused);
                 }
             }
-            store_bin(r, to, combine(r, upper_peak, lower_peak, unused), b.to_output);
+            store_bin(r, to, combine(r, upper_peak, lower_peak, unused), b.output_distance);
         }
     }
 }

@@ -49,12 +49,15 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
     arena memory = arena_over(scratch);
     reduction lanes = reduction_on_tiles(job);
     ptrdiff_t size = type_size(job->x.type), row_bytes = job->x.width * pixel_bytes(&job->x);
-    bool fetching = FETCHES_OUTPUT && job->out.block == 1 && !job->argmax.data;
+    ptrdiff_t tile_channels = has_float_lanes(lanes) ? LINE_FLOATS : LINE / size;
+    /* The loops can fetch one line of one array for each line that they stage. */
+    bool fetching = FETCHES_OUTPUT && job->out.block == 1 && !job->argmax.data &&
+                    tile_channels * type_size(job->out.type) == LINE;
     run r = {.job = job,
              .window = window,
              .w = rp_lay_out_workspace(job, &memory),
              .machine = {.channels = window.channel_stop - window.channel_start,
-                         .tile_channels = has_float_lanes(lanes) ? LINE_FLOATS : LINE / size,
+                         .tile_channels = tile_channels,
                          .vector_floats = VEC_FLOATS,
                          .cached_lines = cache_bytes(sharers) / LINE,
                          .shortest_span = job->x.block == 1 ? block_side(size) : 1},

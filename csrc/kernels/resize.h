@@ -6,6 +6,7 @@
 #ifndef RP_RESIZE_H
 #define RP_RESIZE_H
 
+#include "prefetch.h"
 #include "run.h"
 #include "samples.h"
 
@@ -69,7 +70,7 @@ NOINLINE resizer plan_resize(const run *r, const source *from, const rp_box *box
 
 /* Stages one row of bins, in whole vectors. The terms are added as sum_bins adds them. */
 INLINE void resize_row(resizer z, ptrdiff_t row_bytes, const rp_tap *rows, const rp_tap *next_rows,
-                       char *to, uintptr_t to_output) {
+                       char *to, uintptr_t output_distance) {
     const char *top = z.cells + rows[0].cell * row_bytes;
     const char *bottom = z.cells + rows[1].cell * row_bytes;
     const char *next = z.cells + next_rows->cell * row_bytes, *after_next = next + row_bytes;
@@ -78,7 +79,7 @@ INLINE void resize_row(resizer z, ptrdiff_t row_bytes, const rp_tap *rows, const
         vec upper = vec_load_quads(top, p->starts), lower = vec_load_quads(bottom, p->starts);
         __builtin_prefetch(next + p->starts[0]);
         __builtin_prefetch(after_next + p->starts[0]);
-        fetch_output(to, to_output);
+        fetch_output(to, output_distance);
         vec columns[2];
         UNROLL for (int t = 0; t < 2; t++) {
             vec bytes = vec_load((const char *)p->bytes[t]);
@@ -91,14 +92,14 @@ INLINE void resize_row(resizer z, ptrdiff_t row_bytes, const rp_tap *rows, const
 }
 
 NOINLINE void stage_resized(const run *r, const resizer *z, const rp_box *box, band rows,
-                            ptrdiff_t pitch, uintptr_t to_output) {
+                            ptrdiff_t pitch, uintptr_t output_distance) {
     const rp_tensor *x = &r->job->x;
     band filled = filled_rows(box, rows);
     for (ptrdiff_t i = filled.start; i < filled.stop; i++) {
         ptrdiff_t bin = (i - rows.start) * r->job->out.width + box->x.start;
         resize_row(*z, x->width * pixel_bytes(x), bin_taps(&box->y, i),
                    bin_taps(&box->y, least(i + 1, box->y.stop - 1)), r->w.staged + bin * pitch,
-                   to_output);
+                   output_distance);
     }
 }
 

@@ -44,6 +44,7 @@ static void stage_rows(const run *r, const rp_box *box, band rows, ptrdiff_t cha
     ptrdiff_t side = block_side(sizeof(float));
     any_to_lines(sizeof(float), folded, turned, ceil_div(filled.stop - rows.start, side) * side,
                  ceil_div(axis_cells(&box->x) * block, side) * side);
+    /* After the transpose, it is the box's columns that run down. */
     fold_down(second_pass(r->on_floats), &(fold){.taps = box->x.taps,
                                                  .length = box->x.length,
                                                  .bins = axis_bins(&box->x),

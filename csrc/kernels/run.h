@@ -12,7 +12,7 @@ typedef struct {
     rp_machine machine;
     reduction on_tiles, on_floats;
     ptrdiff_t lookahead;      /* bytes from a cell of the map to the one to prefetch */
-    bool fetching, streaming; /* the output; at most one of them */
+    bool fetching, streaming; /* how tiles reach the output; at most one is set */
 } run;
 
 /* Rows [start, stop) of a box's bins. */

@@ -11,10 +11,10 @@
 typedef struct {
     const rp_tap *taps;
     ptrdiff_t length, rows;
-    strided cells;       /* from slot 0, at the box's first column */
-    ptrdiff_t offset;    /* of the first bin within the staged lines */
-    uintptr_t to_output; /* see fetch_output */
-    bool resume, last;   /* whether other taps of these rows came before, and whether none follow */
+    strided cells;             /* from slot 0, at the box's first column */
+    ptrdiff_t offset;          /* of the first bin within the staged lines */
+    uintptr_t output_distance; /* see fetch_output */
+    bool resume, last; /* whether other taps of these rows came before, and whether none follow */
 } bin_rows;
 
 INLINE void scan_rows(const run *r, const rp_box *box, bin_rows y) {
@@ -51,7 +51,7 @@ INLINE void fold_rows(const run *r, const rp_box *box, bin_rows y) {
                                          .from_step = width * LINE,
                                          .to = r->w.staged + y.offset,
                                          .to_step = r->job->out.width * LINE,
-                                         .to_output = y.to_output});
+                                         .output_distance = y.output_distance});
 }
 
 /* Folds as many rows at a time as keep the folded lines in L1. */
@@ -80,7 +80,7 @@ INLINE ptrdiff_t row_offset(const run *r, const rp_box *box, band rows, ptrdiff_
 
 /* Stages a band from `offset` on, out of a tile that holds all of the box's rows. */
 INLINE void stage(const run *r, const rp_region *region, char *tile, const rp_box *box, band rows,
-                  ptrdiff_t offset, uintptr_t to_output) {
+                  ptrdiff_t offset, uintptr_t output_distance) {
     band filled = filled_rows(box, rows);
     if (filled.start >= filled.stop)
         return;
@@ -89,7 +89,7 @@ INLINE void stage(const run *r, const rp_region *region, char *tile, const rp_bo
                   .rows = filled.stop - filled.start,
                   .cells = {tile + (box->x.low - region->left) * LINE, region->row_lines * LINE},
                   .offset = row_offset(r, box, rows, filled.start, offset),
-                  .to_output = to_output,
+                  .output_distance = output_distance,
                   .last = true};
     if (region->paired)
         pool_pairs(r->on_tiles, &(paired_bins){.rows = y.taps,
@@ -100,7 +100,7 @@ INLINE void stage(const run *r, const rp_region *region, char *tile, const rp_bo
                                                .row_bytes = y.cells.pitch,
                                                .to = r->w.staged + y.offset,
                                                .to_row = r->job->out.width * LINE,
-                                               .to_output = to_output});
+                                               .output_distance = output_distance});
     else
         reduce_rows(r, box, &y);
 }

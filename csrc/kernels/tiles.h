@@ -60,9 +60,9 @@ NOINLINE void stage_oversized(const run *r, const slice *x, const rp_box *box, b
         }
 }
 
-/* The distance for fetch_output, where the patch is one run of as many lines as are staged; else 0.
- * Such a run may lie across one line more, so its first is fetched here. */
-INLINE uintptr_t to_output(const run *r, const slice *out, patch bins, ptrdiff_t offset) {
+/* The distance for fetch_output, where the slice's planes have as many lines as are staged; else 0.
+ * They may lie across one line more, so the first is fetched here. */
+INLINE uintptr_t distance_to_output(const run *r, const slice *out, patch bins, ptrdiff_t offset) {
     if (!FETCHES_OUTPUT || !r->fetching || out->channels * out->plane_bytes != bins.cells * LINE)
         return 0;
     __builtin_prefetch(patch_start(out, bins));
@@ -79,7 +79,7 @@ NOINLINE void pool_band(const run *r, const pass *p, const rp_box *box, band row
             stage_oversized(r, p->x + n, box, rows, offset);
         else
             stage(r, &p->region, p->tiles[n], box, rows, offset,
-                  to_output(r, p->out + n, bins, offset));
+                  distance_to_output(r, p->out + n, bins, offset));
         if (box->has_empty_bins)
             stage_empty_bins(r, box, rows, offset);
         if (!p->region.paired || r->on_tiles != MAX_I16) /* see store_bin */
