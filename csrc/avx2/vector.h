@@ -4,6 +4,7 @@
 #include "elements.h"
 
 enum { VEC_FLOATS = 8 };
+enum { MANY_VARIANTS = true };
 typedef __m256 vec;
 typedef struct {
     vec val[2];

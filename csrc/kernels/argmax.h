@@ -95,7 +95,7 @@ INLINE void scan_bins(int width, const scan *job) {
 }
 
 NOINLINE void scan_for_argmax(const scan *s) {
-    switch (s->x->length) {
+    switch (MANY_VARIANTS ? s->x->length : 0) {
     case 2: scan_bins(2, s); break;
     case 3: scan_bins(3, s); break;
     case 4: scan_bins(4, s); break;

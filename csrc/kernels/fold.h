@@ -127,6 +127,12 @@ INLINE void fold_as(reduction r, origin o, const fold *f) {
         fold_taps(r, o, 1, true, f, 0);
         return;
     }
+    if (o.map && !MANY_VARIANTS) {
+        fold_taps(r, o, 1, false, f, 0);
+        for (ptrdiff_t t = 1; t < f->length; t++)
+            fold_taps(r, o, 1, true, f, t);
+        return;
+    }
     ptrdiff_t done = f->length;
     if (done > MOST_FOLDED)
         done -= ceil_div(done - MOST_FOLDED, RESUMED_FOLDED) * RESUMED_FOLDED;

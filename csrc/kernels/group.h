@@ -4,6 +4,7 @@
  *
  *   vec, VEC_FLOATS, group          a register, its float lanes, and a line of them in `val`
  *   cache_bytes                     how much L2 one of several threads can count on
+ *   MANY_VARIANTS                   whether the rarer loops get a copy for each number of taps
  *   vec_load, vec_store, group_load, group_store
  *   group_stream, end_streaming     a store to an aligned line that need not stay in the cache
  *   FETCHES_OUTPUT                  whether to prefetch the output where a loop has time for it

@@ -4,6 +4,7 @@
 #include "elements.h"
 
 enum { VEC_FLOATS = 4 };
+enum { MANY_VARIANTS = true };
 typedef float32x4_t vec;
 typedef float32x4x4_t group;
 

@@ -2,6 +2,8 @@
 #include "elements.h"
 
 enum { VEC_FLOATS = 4 };
+/* Written out lane by lane, they would be most of the time that the package takes to compile. */
+enum { MANY_VARIANTS = false };
 typedef struct {
     float lane[VEC_FLOATS];
 } vec;
