@@ -46,6 +46,31 @@ INLINE void scan_stretch(rp_type type, rp_sieve *s, stretch line) {
     }
 }
 
+INLINE vec any_at_least(rp_type type, const char *p, vec floor) {
+    group g = group_widen(type, p, vec_splat(0));
+    vec any = vec_splat(0);
+    EACH_VEC (i)
+        any = vec_or(any, vec_at_least(g.val[i], floor));
+    return any;
+}
+
+/* The first anchor from `line`'s on with a score that reaches its floor, or else the last. A row of
+ * a few groups is over before scan_stretch has paid for setting up. */
+INLINE ptrdiff_t skip_anchors(rp_type type, const rp_sieve *s, stretch line) {
+    const rp_matrix m = s->job->scores;
+    const ptrdiff_t last = (line.count - LINE_FLOATS) * type_size(type);
+    const bool softmax = s->job->activation == RP_SOFTMAX;
+    for (; line.anchor < m.rows - 1; line.anchor++) {
+        const char *first = matrix_at(&m, line.anchor, line.class_index);
+        vec floor = vec_splat(softmax ? s->m.floors[line.anchor] : s->floor), any = vec_splat(0);
+        for (ptrdiff_t at = 0; at < last; at += LINE_FLOATS * type_size(type))
+            any = vec_or(any, any_at_least(type, first + at, floor));
+        if (vec_bits(vec_or(any, any_at_least(type, first + last, floor))))
+            break;
+    }
+    return line.anchor;
+}
+
 INLINE void scan_classes_of(rp_type type, rp_sieve *s, ptrdiff_t first, ptrdiff_t classes) {
     const rp_matrix *m = &s->job->scores;
     ptrdiff_t size = type_size(type), lines = m->rows;
@@ -58,8 +83,14 @@ INLINE void scan_classes_of(rp_type type, rp_sieve *s, ptrdiff_t first, ptrdiff_
         line = (stretch){0, first, m->rows, true};
         lines = classes;
     }
-    for (; lines > 0; lines--, line.anchor += !line.down, line.class_index += line.down)
+    bool skipping = !line.down && lines > 1 && m->column_stride == size && classes >= LINE_FLOATS;
+    for (; lines > 0; lines--, line.anchor += !line.down, line.class_index += line.down) {
+        if (skipping) {
+            line.anchor = skip_anchors(type, s, line);
+            lines = m->rows - line.anchor;
+        }
         scan_stretch(type, s, line);
+    }
 }
 
 NOINLINE void scan_classes(rp_sieve *s, ptrdiff_t start, ptrdiff_t stop) {

@@ -16,7 +16,7 @@ from ._types import FEATURE_TYPES, DType, Quant, Size
 MAX_SAMPLING_RATIO = 1024
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class Info:
     """What all pooling operators share. Fields are checked, and stored in a plain form."""
 
