@@ -200,7 +200,7 @@ def test_position_sensitive_refusals(op):
 
 def float_flags(call):
     """Return the floating-point exceptions that `call` raises, as the C library's bits."""
-    libm = ctypes.CDLL(_core.__file__)  # which links it, whatever its name
+    libm = ctypes.CDLL(None)  # Python links it
     libm.feclearexcept(-1)
     call()
     return libm.fetestexcept(-1)
