@@ -171,15 +171,22 @@ def test_output_over_32_megabytes(rng, op, layout, channels, offsets):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize(("op", "dtype"), [("roi_pool", "float32"), ("roi_align", "float16")])
-def test_planes_that_every_backend_streams(rng, op, dtype):
-    """With argmax, or narrowed from float32, a large planar output is never prefetched."""
-    few = small_case(rng, op, dtype, channels=35, size=(5, 6), count=3, output_size=7)
+@pytest.mark.parametrize(
+    ("op", "dtype", "layout", "channels"),
+    [
+        ("roi_pool", "float32", "NCHW", 35),
+        ("roi_pool", "float32", "NHWC", 144),
+        ("roi_align", "float16", "NCHW", 35),
+    ],
+)
+def test_outputs_that_every_backend_streams(rng, op, dtype, layout, channels):
+    """With argmax, or narrowed from float32, a large output is never prefetched."""
+    few = small_case(rng, op, dtype, channels, size=(5, 6), count=8, output_size=7)
     repeats = (9 << 20) // few.answer[0].nbytes + 1
     answer = [part if part is None else np.tile(part, (repeats, 1, 1, 1)) for part in few.answer]
     case = Case(op, few.x, np.tile(few.rois, (repeats, 1)), answer, **few.params)
     extra = {"return_argmax": True} if op == "roi_pool" else {}
-    case.check(place=functools.partial(shifted, offset=4), **extra)
+    case.check(layout, place=functools.partial(shifted, offset=4), **extra)
 
 
 def test_large_bins_do_not_drift(backend):

@@ -6,6 +6,13 @@
 #include "bins.h"
 #include "group.h"
 
+/* Where bins go: a line of values and a line of places each. */
+typedef struct {
+    char *values, *places;
+    ptrdiff_t to_bin, to_row;
+    bool streamed; /* they are aligned lines of the outputs themselves */
+} scan_target;
+
 /* Some rows of a box's bins. */
 typedef struct {
     const rp_tap *rows;
@@ -14,8 +21,7 @@ typedef struct {
     ptrdiff_t row_bytes;
     const rp_axis *x;
     int32_t map_width;
-    char *values, *places; /* a line for each bin */
-    ptrdiff_t to_row;
+    scan_target to;
     bool resume; /* the lines hold the result of the map's rows above */
 } scan;
 
@@ -58,13 +64,14 @@ INLINE void scan_column(const scan *s, const rp_tap *columns, ptrdiff_t length, 
     const rp_tap *rows = s->rows;
     int32_t scanned = rows->place;
     summit latest = scan_row(s, *rows, columns, length);
-    for (ptrdiff_t i = 0; i < s->row_count; i++, rows += s->row_length, offset += s->to_row) {
+    for (ptrdiff_t i = 0; i < s->row_count; i++, rows += s->row_length, offset += s->to.to_row) {
         if (rows->place != scanned)
             latest = scan_row(s, *rows, columns, length);
         summit best = latest;
         if (s->resume)
-            best = higher((summit){group_load(s->values + offset), group_load(s->places + offset)},
-                          best);
+            best = higher(
+                (summit){group_load(s->to.values + offset), group_load(s->to.places + offset)},
+                best);
         scanned = rows[s->row_length - 1].place;
         for (const rp_tap *row = rows; row->place != scanned;) { /* which leaves out the padding */
             latest = scan_row(s, *++row, columns, length);
@@ -74,8 +81,13 @@ INLINE void scan_column(const scan *s, const rp_tap *columns, ptrdiff_t length, 
             vec found = vec_above(best.value.val[v], vec_splat(-FLT_MAX));
             best.place.val[v] = vec_select(found, best.place.val[v], vec_splat_int(-1));
         }
-        group_store(s->values + offset, best.value);
-        group_store(s->places + offset, best.place);
+        if (s->to.streamed) {
+            group_stream(s->to.values + offset, best.value);
+            group_stream(s->to.places + offset, best.place);
+        } else {
+            group_store(s->to.values + offset, best.value);
+            group_store(s->to.places + offset, best.place);
+        }
     }
 }
 
@@ -90,7 +102,7 @@ INLINE void scan_bins(int width, const scan *job) {
     const rp_tap *columns = s.x->taps;
     for (ptrdiff_t bin = 0, bins = axis_bins(s.x); bin < bins; bin++, columns += length) {
         UNROLL for (int t = 0; t < width; t++) held[t] = columns[t];
-        scan_column(&s, width ? held : columns, length, bin * LINE);
+        scan_column(&s, width ? held : columns, length, bin * s.to.to_bin);
     }
 }
 

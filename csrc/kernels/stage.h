@@ -17,7 +17,7 @@ typedef struct {
     bool resume, last; /* whether other taps of these rows came before, and whether none follow */
 } bin_rows;
 
-INLINE void scan_rows(const run *r, const rp_box *box, bin_rows y) {
+INLINE void scan_rows(const run *r, const rp_box *box, bin_rows y, scan_target to) {
     scan_for_argmax(&(scan){.rows = y.taps,
                             .row_length = y.length,
                             .row_count = y.rows,
@@ -25,9 +25,7 @@ INLINE void scan_rows(const run *r, const rp_box *box, bin_rows y) {
                             .row_bytes = y.cells.pitch,
                             .x = &box->x,
                             .map_width = (int32_t)r->job->x.width,
-                            .values = r->w.staged + y.offset,
-                            .places = r->w.places + y.offset,
-                            .to_row = r->job->out.width * LINE,
+                            .to = to,
                             .resume = y.resume});
 }
 
@@ -59,7 +57,9 @@ NOINLINE void reduce_rows(const run *r, const rp_box *box, const bin_rows *all) 
     bin_rows y = *all;
     ptrdiff_t width = axis_cells(&box->x);
     if (r->job->argmax.data) {
-        scan_rows(r, box, y);
+        scan_rows(r, box, y,
+                  (scan_target){r->w.staged + y.offset, r->w.places + y.offset, LINE,
+                                r->job->out.width * LINE, false});
         return;
     }
     if (y.rows * width > FOLDED_LINES)
@@ -78,19 +78,24 @@ INLINE ptrdiff_t row_offset(const run *r, const rp_box *box, band rows, ptrdiff_
     return offset + ((row - rows.start) * r->job->out.width + box->x.start) * LINE;
 }
 
+INLINE bin_rows rows_on_tile(const rp_region *region, char *tile, const rp_box *box, band filled) {
+    return (bin_rows){
+        .taps = bin_taps(&box->y, filled.start),
+        .length = box->y.length,
+        .rows = filled.stop - filled.start,
+        .cells = {tile + (box->x.low - region->left) * LINE, region->row_lines * LINE},
+        .last = true};
+}
+
 /* Stages a band from `offset` on, out of a tile that holds all of the box's rows. */
 INLINE void stage(const run *r, const rp_region *region, char *tile, const rp_box *box, band rows,
                   ptrdiff_t offset, uintptr_t output_distance) {
     band filled = filled_rows(box, rows);
     if (filled.start >= filled.stop)
         return;
-    bin_rows y = {.taps = bin_taps(&box->y, filled.start),
-                  .length = box->y.length,
-                  .rows = filled.stop - filled.start,
-                  .cells = {tile + (box->x.low - region->left) * LINE, region->row_lines * LINE},
-                  .offset = row_offset(r, box, rows, filled.start, offset),
-                  .output_distance = output_distance,
-                  .last = true};
+    bin_rows y = rows_on_tile(region, tile, box, filled);
+    y.offset = row_offset(r, box, rows, filled.start, offset);
+    y.output_distance = output_distance;
     if (region->paired)
         pool_pairs(r->on_tiles, &(paired_bins){.rows = y.taps,
                                                .row_length = y.length,

@@ -69,7 +69,24 @@ INLINE uintptr_t distance_to_output(const run *r, const slice *out, patch bins, 
     return bytes_to(patch_start(out, bins), r->w.staged + offset) + LINE - 1;
 }
 
+/* Scanning for argmax takes as long as writing both outputs does. Where a bin is a whole line of
+ * each, the scan streams it out itself and the two overlap. Returns whether it did. */
+NOINLINE bool scan_into_outputs(const run *r, const pass *p, const rp_box *box, band rows) {
+    if (!r->streaming || p->region.oversized || box->has_empty_bins ||
+        whole_lines(p->out, p->count) < p->count || whole_lines(p->argmax, p->count) < p->count)
+        return false;
+    patch bins = band_patch(r, box, rows);
+    ptrdiff_t pixel = p->out->pixel_bytes;
+    for (ptrdiff_t n = 0; n < p->count; n++)
+        scan_rows(r, box, rows_on_tile(&p->region, p->tiles[n], box, rows),
+                  (scan_target){patch_start(p->out + n, bins), patch_start(p->argmax + n, bins),
+                                pixel, r->job->out.width * pixel, true});
+    return true;
+}
+
 NOINLINE void pool_band(const run *r, const pass *p, const rp_box *box, band rows) {
+    if (r->job->argmax.data && scan_into_outputs(r, p, box, rows))
+        return;
     patch bins = band_patch(r, box, rows);
     staging staged = {{r->w.staged, LINE}, bins.cells * LINE, p->count};
     for (ptrdiff_t n = 0, offset = 0; n < p->count; n++, offset += staged.step) {
