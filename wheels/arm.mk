@@ -34,8 +34,10 @@ test-a53: $(ARM_SITE)/.installed
 test-a76: $(ARM_SITE)/.installed
 	$(EXPECT_NEON) QEMU_CPU=cortex-a76 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON) $(PYTEST) $(NEON_TESTS)
 
+# Its kernels are the abi3 wheel's, so the slowest tests of those are not repeated.
 test-cp310: build/arm/cp310/site/.installed
-	$(EXPECT_NEON) QEMU_CPU=cortex-a53 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON_310) $(PYTEST) $(NEON_TESTS)
+	$(EXPECT_NEON) QEMU_CPU=cortex-a53 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON_310) $(PYTEST) $(NEON_TESTS) \
+		$(addprefix --ignore=tests/test_,fuzz.py guard_pages.py shapes.py)
 
 test-board: $(ARM_SITE)/.installed
 	$(EXPECT_NEON) PYTHONPATH="$(CURDIR)/$(<D)" $(TOOLS)/bin/python $(PYTEST) tests
