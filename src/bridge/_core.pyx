@@ -9,7 +9,7 @@ from libc.stdint cimport int64_t, uint8_t, uintptr_t
 
 cimport c_api as c
 
-import threading
+from _thread import _local
 
 import numpy as np
 
@@ -44,7 +44,7 @@ cdef class Scratch:
         self.memory = memory
 
 
-cdef object this_thread = threading.local()
+cdef object this_thread = _local()
 
 
 def set_scratch(memory):

@@ -5,15 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from numpy.typing import ArrayLike, DTypeLike
-
 from . import _arguments as arguments
 from . import _arrays as arrays
 from . import _jobs as jobs
 from ._core import Job, Tensor
 from ._info import ROIAlignInfo, make_info
 from ._scheduler import run_job
-from ._types import Array, Quant, Rois, Size
+from ._types import Array, ArrayLike, DTypeLike, Quant, Rois, Size
 
 
 def roi_align(

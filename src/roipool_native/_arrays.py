@@ -119,14 +119,14 @@ def roi_matrix(rois: Any, images: int, copy: bool = True) -> Matrix:
     """Describe boxes in any of their forms. Without `copy`, refuse those that need copying."""
     if type(rois) is not np.ndarray:
         rois = _gather_rois(rois, images) if copy else in_place("rois", rois)
-    if rois.shape == (0,):
+    shape = rois.shape
+    if shape == (0,):
         rois = rois.reshape(0, 5)
-    columns = rois.shape[1:]
-    if columns not in ((5,), (4,)):
-        raise ValueError(f"rois must have shape (K, 5) or (K, 4), got {rois.shape}")
-    if images != 1 and columns == (4,):
+    elif len(shape) != 2 or shape[1] not in (5, 4):
+        raise ValueError(f"rois must have shape (K, 5) or (K, 4), got {shape}")
+    elif images != 1 and shape[1] == 4:
         raise ValueError(
-            f"rois of shape {rois.shape} name no image, but there are {images}; "
+            f"rois of shape {shape} name no image, but there are {images}; "
             "pass (K, 5), or a list with one (K, 4) array for each image"
         )
     try:

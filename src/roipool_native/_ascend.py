@@ -1,14 +1,13 @@
 """GraphEngine's RoiPooling, as a change of format around `roi_pool`."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from . import _arguments as arguments
 from . import _arrays as arrays
 from . import _core
 from ._layouts import BLOCKED
 from ._pool import roi_pool
-from ._types import FLOAT_TYPES, Array
+from ._types import FLOAT_TYPES, Array, ArrayLike, Places
 
 MAX_SLOTS = 6000
 SLOT_MULTIPLE = 16
@@ -105,9 +104,7 @@ def roi_pooling(
     return output.source
 
 
-def pack_rois(
-    rois: ArrayLike, batch_size: int, roi_max_num: int = 3008
-) -> tuple[Array, NDArray[np.int32]]:
+def pack_rois(rois: ArrayLike, batch_size: int, roi_max_num: int = 3008) -> tuple[Array, Places]:
     """Deal boxes into the slots of their images, keeping their order within each image.
 
     Parameters

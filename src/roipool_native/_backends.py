@@ -1,7 +1,7 @@
 """Choosing the instruction set."""
 
 import os
-import threading
+from _thread import _local  # `threading.local`, without that module's import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -15,7 +15,7 @@ def _named(argument: str, name: str) -> _core.Backend:
     return _BACKENDS[arguments.choice(argument, name, _BACKENDS)]
 
 
-class _Selection(threading.local):
+class _Selection(_local):
     backend = _named("ROIPOOL_BACKEND", os.environ.get("ROIPOOL_BACKEND") or next(iter(_BACKENDS)))
 
 

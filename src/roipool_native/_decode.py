@@ -3,13 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _arguments as arguments
 from . import _arrays as arrays
 from . import _core
 from ._quant import NO_QUANT
-from ._types import Array, Floats, Indices, Quant
+from ._types import Array, ArrayLike, Floats, Indices, Quant
 
 SSD_VARIANCES = (0.1, 0.1, 0.2, 0.2)
 _SSD_VARIANCE_ROW = np.array([SSD_VARIANCES], np.float32)

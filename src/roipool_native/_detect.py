@@ -4,7 +4,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _arguments as arguments
 from . import _arrays as arrays
@@ -14,7 +13,7 @@ from ._backends import selected
 from ._decode import SSD_VARIANCES, plain_coding, prior_coding
 from ._nms import MAX_COUNT
 from ._quant import as_quant, quant_for
-from ._types import FEATURE_TYPES, Array, Floats, Indices, Quant, Size
+from ._types import FEATURE_TYPES, Array, ArrayLike, Floats, Indices, Quant, Size
 
 
 class Detections(NamedTuple):

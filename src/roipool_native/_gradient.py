@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _arguments as arguments
 from . import _arrays as arrays
@@ -11,7 +10,7 @@ from . import _core
 from ._backends import selected
 from ._layouts import LAYOUTS
 from ._scheduler import channel_unit, run_divided
-from ._types import FLOAT_TYPES, INT32, Array, Rois
+from ._types import FLOAT_TYPES, INT32, Array, ArrayLike, Rois
 from ._window import ThreadInfo, Window
 
 # A value that the gradient scatters costs about as much as this many that pooling reads.

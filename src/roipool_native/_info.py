@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from . import _arguments as arguments
 from ._arguments import brief
 from ._layouts import LAYOUTS
 from ._quant import as_quant
-from ._types import FEATURE_TYPES, DType, Quant, Size
+from ._record import Record
+from ._types import FEATURE_TYPES, DType, DTypeLike, Quant, Size
 
 MAX_SAMPLING_RATIO = 1024
 
 
 @dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
-class Info:
+class Info(Record):
     """What all pooling operators share. Fields are checked, and stored in a plain form."""
 
     # make_info takes values in the order of these fields, and then of a subclass's.
@@ -42,7 +42,7 @@ class Info:
         vars(self).update(fields)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ROIPoolingInfo(Info):
     """The settings of a `ROIPoolingKernel`. Frozen, and keyword-only.
 
@@ -67,7 +67,7 @@ class ROIPoolingInfo(Info):
         arguments.choice("mode", self.mode, ("caffe", "acl"))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ROIAlignInfo(Info):
     """The settings of a `ROIAlignKernel`. Frozen, and keyword-only.
 

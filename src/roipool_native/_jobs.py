@@ -39,7 +39,7 @@ def output_for(
     """Describe `out`, or a new output if it is None."""
     layout, c0 = info.out_layout or info.layout, DEFAULT_C0
     if layout == BLOCKED:
-        given = () if out is None else arrays.in_place("out", out).shape
+        given: tuple[int, ...] = () if out is None else arrays.in_place("out", out).shape
         if len(given) == 5 and given[4]:
             c0 = given[4]
         elif info.layout == BLOCKED:

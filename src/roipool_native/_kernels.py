@@ -2,13 +2,12 @@
 
 from typing import Any, NoReturn
 
-from numpy.typing import ArrayLike
-
 from . import _arrays as arrays
 from . import _jobs as jobs
 from ._arguments import brief
 from ._core import Job, Matrix, Tensor
 from ._info import Info, ROIAlignInfo, ROIPoolingInfo
+from ._types import ArrayLike
 from ._window import ThreadInfo, Window
 
 

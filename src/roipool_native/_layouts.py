@@ -1,10 +1,9 @@
 """The names of layouts, their shapes, and conversion to and from the blocked one."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _arguments as arguments
-from ._types import Array
+from ._types import Array, ArrayLike
 
 BLOCKED = "NC1HWC0"
 PLAIN_LAYOUTS = ("NCHW", "NHWC")

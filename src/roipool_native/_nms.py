@@ -4,14 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _arguments as arguments
 from . import _arrays as arrays
 from . import _core
 from ._backends import selected
 from ._decode import plain_coding
-from ._types import Indices
+from ._types import ArrayLike, Indices
 
 # The kernels sort 32-bit indices.
 MAX_COUNT = 2**32 - 1

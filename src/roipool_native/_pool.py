@@ -2,15 +2,12 @@
 
 from typing import Any, Literal, overload
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
 from . import _arguments as arguments
 from . import _arrays as arrays
 from . import _jobs as jobs
 from ._info import ROIPoolingInfo, make_info
 from ._scheduler import run_job
-from ._types import Array, Quant, Rois, Size
+from ._types import Array, ArrayLike, Places, Quant, Rois, Size
 
 
 @overload
@@ -38,7 +35,7 @@ def roi_pool(
     *,
     return_argmax: Literal[True],
     **keywords: Any,
-) -> tuple[Array, NDArray[np.int32]]: ...
+) -> tuple[Array, Places]: ...
 @overload
 def roi_pool(*positional: Any, return_argmax: bool, **keywords: Any) -> Any: ...
 def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords to this one
@@ -55,7 +52,7 @@ def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords 
     return_argmax: bool = False,
     out: ArrayLike | None = None,
     threads: int | None = None,
-) -> Array | tuple[Array, NDArray[np.int32]]:
+) -> Array | tuple[Array, Places]:
     """Cut each box into a grid of bins and take the maximum of each bin.
 
     NaN is skipped. An empty bin gives 0, or the output's zero point.

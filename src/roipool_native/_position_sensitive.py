@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from . import _arguments as arguments
 from . import _arrays as arrays
 from . import _jobs as jobs
@@ -13,7 +11,7 @@ from ._core import Job, Operator
 from ._info import ROIAlignInfo
 from ._layouts import PLAIN_LAYOUTS
 from ._scheduler import run_job
-from ._types import FLOAT_TYPES, Array, Rois, Size
+from ._types import FLOAT_TYPES, Array, ArrayLike, Rois, Size
 
 
 def ps_roi_pool(

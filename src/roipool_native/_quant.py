@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _arguments as arguments
 from ._arguments import brief
-from ._types import DType, Quant
+from ._types import Bytes, DType, Quant
 
 NO_QUANT: Quant = (1.0, 0)
 
@@ -42,7 +41,7 @@ def quant_for(name: str, quant: Quant | None, dtype: DType) -> Quant:
     return quant
 
 
-def requantization_table(dtype: DType, source: Quant, target: Quant) -> NDArray[np.uint8]:
+def requantization_table(dtype: DType, source: Quant, target: Quant) -> Bytes:
     """Return what each byte becomes, as in Arm Compute Library's validation reference."""
     values = np.arange(256, dtype=np.uint8).view(dtype).astype(np.float32)
     with np.errstate(over="ignore", under="ignore"):
@@ -50,7 +49,5 @@ def requantization_table(dtype: DType, source: Quant, target: Quant) -> NDArray[
     # Ties go away from zero. In float64, adding the half is exact.
     rounded = np.trunc(steps.astype(np.float64) + np.copysign(0.5, steps))
     limits = np.iinfo(dtype)
-    table: NDArray[np.uint8] = (
-        np.clip(rounded + target[1], limits.min, limits.max).astype(dtype).view(np.uint8)
-    )
+    table: Bytes = np.clip(rounded + target[1], limits.min, limits.max).astype(dtype).view(np.uint8)
     return table

@@ -2,7 +2,7 @@
 
 import functools
 import os
-import threading
+from _thread import LockType, allocate_lock  # as `threading` has them, without its import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -55,7 +55,7 @@ def run_windows(task: Task, windows: Iterable[Window], threads: int) -> None:
     """
     pending = deque(windows)
     errors: list[BaseException] = []
-    working = [threading.Lock() for _ in range(threads)]
+    working = [allocate_lock() for _ in range(threads)]
 
     def work(thread_id: int) -> None:
         info = ThreadInfo(thread_id, threads)
@@ -84,7 +84,7 @@ def run_windows(task: Task, windows: Iterable[Window], threads: int) -> None:
         raise errors[0]
 
 
-def _wait_for(locks: list[threading.Lock]) -> None:
+def _wait_for(locks: list[LockType]) -> None:
     try:
         for lock in locks:
             with lock:

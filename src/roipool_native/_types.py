@@ -1,15 +1,23 @@
 """Type aliases, and the dtypes that the kernels know."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, NewType
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[Any]
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike as ArrayLike
+    from numpy.typing import DTypeLike as DTypeLike
+else:
+    # NumPy's own are slow to import, and help() spells each out over several lines.
+    ArrayLike, DTypeLike = NewType("ArrayLike", object), NewType("DTypeLike", object)
+
+Array = np.ndarray[Any, np.dtype[Any]]
 DType = np.dtype[Any]
-Floats = NDArray[np.float32]
-Indices = NDArray[np.int64]
+Bytes = np.ndarray[Any, np.dtype[np.uint8]]
+Floats = np.ndarray[Any, np.dtype[np.float32]]
+Indices = np.ndarray[Any, np.dtype[np.int64]]
+Places = np.ndarray[Any, np.dtype[np.int32]]
 Size = int | Sequence[int]
 Quant = tuple[float, int]
 Rois = ArrayLike | Sequence[ArrayLike]

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from . import _arguments as arguments
 from ._arguments import brief
+from ._record import Record
 
 
 def split_range(whole: range, parts: int, unit: int = 1) -> list[range]:
@@ -15,8 +16,8 @@ def split_range(whole: range, parts: int, unit: int = 1) -> list[range]:
     return [whole[start:stop] for start, stop in pairwise([*cuts, len(whole)])]
 
 
-@dataclass(frozen=True)
-class Window:
+@dataclass(frozen=True, eq=False, repr=False)
+class Window(Record):
     """A block of a kernel's output: some boxes by some channels.
 
     Parameters
@@ -68,8 +69,8 @@ class Window:
         return [replace(self, **{dim: part}) for part in split_range(whole, parts)]
 
 
-@dataclass(frozen=True)
-class ThreadInfo:
+@dataclass(frozen=True, eq=False, repr=False)
+class ThreadInfo(Record):
     """Which of how many threads runs a window. It never changes the result.
 
     Parameters
