@@ -47,8 +47,12 @@ INLINE void group_stream(char *p, group g) {
     _mm256_stream_ps((float *)p, g.val[0]);
     _mm256_stream_ps((float *)(p + 32), g.val[1]);
 }
-/* A burst of streaming stores stalls the core until it has drained. */
+/* A burst of streaming stores stalls the core until it has drained. One core of a Xeon drains it at
+ * a quarter of the rate of a Zen's, and does better to fetch the lines ahead of plain stores. */
 enum { FETCHES_OUTPUT = true };
+INLINE bool streams_slowly(void) { return __builtin_cpu_is("intel"); }
+/* Only as far as L2, which can wait for more lines at once than L1. */
+INLINE void fetch_plane(const char *p) { __builtin_prefetch(p, 0, 2); }
 INLINE void finish_loads(void) {}
 INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
 INLINE void end_streaming(void) { _mm_sfence(); }

@@ -34,8 +34,7 @@ INLINE void transpose_strip(ptrdiff_t size, bool to_lines, ptrdiff_t depth, stri
             if (to_lines && depth > 1) {
                 char *later =
                     planes.data + lookahead + (turn++ & (turns - 1)) * side * planes.pitch;
-                UNROLL for (ptrdiff_t c = 0; c < side; c++)
-                    __builtin_prefetch(later + c * planes.pitch);
+                UNROLL for (ptrdiff_t c = 0; c < side; c++) fetch_plane(later + c * planes.pitch);
             }
             UNROLL for (ptrdiff_t c = 0; c < depth * side; c += side) {
                 char *p = element_at(planes, c, 0, size), *l = element_at(lines, 0, c, size);

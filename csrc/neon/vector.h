@@ -21,6 +21,8 @@ INLINE void group_stream(char *p, group g) { group_store(p, g); }
 INLINE void end_streaming(void) {}
 /* Reading the output first would double its traffic, on a narrow bus that all the cores share. */
 enum { FETCHES_OUTPUT = false };
+INLINE bool streams_slowly(void) { return false; }
+INLINE void fetch_plane(const char *p) { __builtin_prefetch(p); }
 
 /* The compiler would put each load just before its use, where an in-order core waits for it. */
 INLINE void finish_loads(void) { __asm__ volatile("" ::: "memory"); }
