@@ -105,6 +105,10 @@ INLINE spot spot_at(float at, int32_t size) {
     return (spot){cell, cell < size - 1 ? at - (float)cell : 0};
 }
 
+INLINE rp_tap weighted(int32_t cell, double weight, double share) {
+    return (rp_tap){.cell = cell, .weight = (float)(weight * share)};
+}
+
 /* Writes one tap for each cell that the samples touch, and returns how many. */
 INLINE int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps) {
     int32_t count = 0, cell = -1;
@@ -114,7 +118,7 @@ INLINE int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps
         bool done = at > (float)size;
         spot next = done ? (spot){.cell = INT32_MAX} : spot_at(at, size);
         for (; cell < next.cell && near > 0; cell++, near = far, far = 0)
-            taps[count++] = (rp_tap){.cell = cell, .weight = (float)(near * share)};
+            taps[count++] = weighted(cell, near, share);
         if (done)
             return count;
         cell = next.cell;
@@ -129,11 +133,36 @@ INLINE int32_t lone_sample(samples s, int32_t size, double share, rp_tap *taps) 
     if (at < -1 || at > (float)size)
         return 0;
     spot here = spot_at(at, size);
-    taps[0] = (rp_tap){.cell = here.cell, .weight = (float)((1 - here.fraction) * share)};
+    taps[0] = weighted(here.cell, 1 - here.fraction, share);
     if (here.fraction == 0)
         return 1;
-    taps[1] = (rp_tap){.cell = here.cell + 1, .weight = (float)(here.fraction * share)};
+    taps[1] = weighted(here.cell + 1, here.fraction, share);
     return 2;
+}
+
+/* The same for two samples, the usual number, in straight-line code. */
+INLINE int32_t two_samples(samples s, int32_t size, double share, rp_tap *taps) {
+    s.count = 2;
+    float first = sample_at(s, 0), second = sample_at(s, 1);
+    if (first < -1 || second > (float)size)
+        return merge_samples(s, size, share, taps);
+    spot a = spot_at(first, size), b = spot_at(second, size);
+    double near = 1 - b.fraction, far = b.fraction, own = 1 - a.fraction;
+    rp_tap *tap = taps;
+    if (a.cell == b.cell) {
+        near += own;
+        far += a.fraction;
+    } else {
+        *tap++ = weighted(a.cell, own, share);
+        if (a.cell + 1 == b.cell)
+            near += a.fraction;
+        else if (a.fraction > 0)
+            *tap++ = weighted(a.cell + 1, a.fraction, share);
+    }
+    *tap++ = weighted(b.cell, near, share);
+    if (far > 0)
+        *tap++ = weighted(b.cell + 1, far, share);
+    return (int32_t)(tap - taps);
 }
 
 /* Bins that average bilinear samples. Their taps are drafted end to end. */
@@ -151,8 +180,9 @@ INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis
             return false;
         rp_tap *taps = draft.taps + used;
         samples grid = {origin + (float)bin * step, step, count};
-        int32_t merged = count == 1 ? lone_sample(grid, s.size, share, taps)
-                                    : merge_samples(grid, s.size, share, taps);
+        int32_t merged = count == 1   ? lone_sample(grid, s.size, share, taps)
+                         : count == 2 ? two_samples(grid, s.size, share, taps)
+                                      : merge_samples(grid, s.size, share, taps);
         draft.ends[bin] = used += merged;
         if (merged)
             include_bin(axis, bin, merged, taps[0].cell, taps[merged - 1].cell + 1);
