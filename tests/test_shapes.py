@@ -189,6 +189,37 @@ def test_outputs_that_every_backend_streams(rng, op, dtype, layout, channels):
     case.check(layout, place=functools.partial(shifted, offset=4), **extra)
 
 
+@pytest.mark.parametrize(
+    ("op", "dtype", "layout", "channels", "offset", "params"),
+    [
+        ("roi_pool", "float32", "NHWC", 144, 16, {}),
+        ("roi_pool", "float32", "NCHW", 48, 60, {}),
+        ("roi_pool", "float16", "NHWC", 96, 2, {}),
+        ("roi_pool", "uint8", "NCHW", 192, 37, {}),
+        ("roi_align", "float32", 8, 80, 4, {}),
+        ("roi_align", "int8", "NHWC", 64, 48, {"out_dtype": np.float32}),
+    ],
+)
+def test_streamed_cells_that_share_lines(rng, op, dtype, layout, channels, offset, params):
+    """A channels-last output that starts within a line has two cells' channels in some lines."""
+    few = small_case(rng, op, dtype, channels, size=(5, 6), count=8, output_size=(3, 5), **params)
+    repeats = (4 << 20) // (few.answer[0].size * few.dtype.itemsize) + 1
+    x, rois = to_layout(few.x, layout), np.tile(few.rois, (repeats, 1))
+    shape = (len(rois), 3, 5, channels)
+    size = int(np.prod(shape)) * few.dtype.itemsize
+
+    def check():
+        memory = shifted(np.full(size + 128, POISON, np.uint8), offset)
+        out = memory[64:-64].view(few.dtype).reshape(shape)
+        getattr(rp, op)(x, rois, out=out, threads=1, **few.keywords(layout, "NHWC"))
+        few.verify(out[: len(few.rois)], "NHWC")
+        assert out.tobytes() == out[: len(few.rois)].tobytes() * repeats
+        assert (memory[:64] == POISON).all()
+        assert (memory[-64:] == POISON).all()
+
+    on_every_backend(check)
+
+
 def test_large_bins_do_not_drift(backend):
     """A running float32 sum over 160,000 equal samples would be off by far more than 1e-5."""
     x = np.full((1, 5, 400, 400), 0.7, np.float32)

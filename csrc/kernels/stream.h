@@ -32,11 +32,14 @@ INLINE void stream_bytes(char *to, const char *from, ptrdiff_t bytes) {
     copy_short(to, from, bytes & (LINE - 1));
 }
 
-/* Fetches the two lines that a patch of whole planes shares with its neighbours. */
+/* Fetches the two lines that a patch of whole planes or cells shares with its neighbours. */
 INLINE void prepare_to_stream(const slice *s, patch p) {
     if (is_planar(s)) {
         __builtin_prefetch(patch_start(s, p), 1);
         __builtin_prefetch(patch_start(s, p) + s->channels * s->plane_bytes - 1, 1);
+    } else if (s->seam) {
+        __builtin_prefetch(patch_start(s, p), 1);
+        __builtin_prefetch(patch_start(s, p) + p.cells * s->pixel_bytes - 1, 1);
     }
 }
 
@@ -63,6 +66,20 @@ INLINE void stream_patch(const slice *s, patch p, strided lines, char *spare) {
     stream_bytes(to, lines.data, bytes);
 }
 
+/* Where a channels-last output does not start on a line, each cell shares one with the next. A
+ * slice with `seam` set is a cell's first channels, and the rest of its staged line holds the
+ * cell's last. The staged lines then have each shared line in one piece, across two of theirs. */
+INLINE void stream_seam(const slice *s, patch p, const char *lines) {
+    const ptrdiff_t head = s->channels * s->size, tail = LINE - head, pixel = s->pixel_bytes;
+    char *to = patch_start(s, p);
+    copy_short(to, lines, head);
+    to += pixel - tail;
+    lines += head;
+    for (; p.cells > 1; p.cells--, to += pixel, lines += LINE)
+        group_stream(to, group_load(lines));
+    copy_short(to, lines, tail);
+}
+
 /* Counts the leading slices that are, in each cell, whole lines next to each other. */
 INLINE ptrdiff_t whole_lines(const slice *s, ptrdiff_t count) {
     if (s->pixel_bytes <= LINE || ((uintptr_t)s->first | (uintptr_t)s->pixel_bytes) % LINE)
@@ -87,7 +104,10 @@ NOINLINE void stream_slices(const slice *s, const patch *bins, const staging *st
                     group_stream(element_at(to, i, n, LINE),
                                  group_load(element_at(lines, i, n, step)));
         } else {
-            stream_patch(s, p, lines, spare);
+            if (s->seam)
+                stream_seam(s, p, lines.data);
+            else
+                stream_patch(s, p, lines, spare);
             done = 1;
         }
         lines.data += done * step;

@@ -11,13 +11,17 @@ typedef struct {
     ptrdiff_t count;
     char *tiles[MOST_TILES];
     slice x[MOST_TILES], out[MOST_TILES], argmax[MOST_TILES];
+    slice last_channels; /* of the map, where they complete the first tile: see stream_seam */
 } pass;
 
-INLINE void repack_row(const run *r, const slice *x, patch p, char *lines) {
+INLINE void repack_row(const run *r, const pass *of, ptrdiff_t n, patch p, char *lines) {
+    const slice *x = of->x + n;
     /* Leftovers in the unused lanes could be subnormal, which some CPUs multiply slowly. */
     if (x->channels < LINE_FLOATS && r->on_tiles == SUM_F32)
         memset(lines, 0, (size_t)p.cells * LINE);
     read_patch(x, p, lines, r->lookahead);
+    if (of->out[n].seam)
+        read_patch(&of->last_channels, p, lines + x->channels * x->size, r->lookahead);
     if (r->job->x.type != RP_F32)
         enter_lanes(r->job->x.type, r->on_tiles, r->job->op->input_zero, lines, p.cells);
 }
@@ -32,7 +36,7 @@ NOINLINE void fill_slots(const run *r, const pass *p, ptrdiff_t start, ptrdiff_t
         patch cells = {region->image, row * r->job->x.width + span.low, span.high - span.low};
         for (ptrdiff_t n = 0; n < p->count && cells.cells > 0; n++) {
             char *column = p->tiles[n] + (span.low - region->left) * LINE;
-            repack_row(r, p->x + n, cells, column + slot);
+            repack_row(r, p, n, cells, column + slot);
             if (region->paired)
                 pair_cells(r->on_tiles, column + slot, column + (slot ? slot : ring) - pitch,
                            region->table_lines * LINE, cells.cells);
@@ -41,14 +45,14 @@ NOINLINE void fill_slots(const run *r, const pass *p, ptrdiff_t start, ptrdiff_t
 }
 
 /* For a box that no tile can hold: each tap's row is repacked when its turn comes. */
-NOINLINE void stage_oversized(const run *r, const slice *x, const rp_box *box, band rows,
-                              ptrdiff_t offset) {
+NOINLINE void stage_oversized(const run *r, const pass *p, ptrdiff_t n, const rp_box *box,
+                              band rows, ptrdiff_t offset) {
     band filled = filled_rows(box, rows);
     for (ptrdiff_t i = filled.start; i < filled.stop; i++)
         for (ptrdiff_t t = 0; t < box->y.length; t++) {
             const rp_tap *tap = bin_taps(&box->y, i) + t;
             ptrdiff_t cell = (box->y.low + tap->cell) * r->job->x.width + box->x.low;
-            repack_row(r, x, (patch){box->image, cell, axis_cells(&box->x)}, r->w.tiles);
+            repack_row(r, p, n, (patch){box->image, cell, axis_cells(&box->x)}, r->w.tiles);
             reduce_rows(r, box,
                         &(bin_rows){.taps = tap,
                                     .length = 1,
@@ -93,7 +97,7 @@ NOINLINE void pool_band(const run *r, const pass *p, const rp_box *box, band row
         if (r->streaming)
             prepare_to_stream(p->out + n, bins);
         if (p->region.oversized)
-            stage_oversized(r, p->x + n, box, rows, offset);
+            stage_oversized(r, p, n, box, rows, offset);
         else
             stage(r, &p->region, p->tiles[n], box, rows, offset,
                   distance_to_output(r, p->out + n, bins, offset));
@@ -134,13 +138,17 @@ static void run_pass(const run *r, const pass *p) {
 }
 
 /* Where channels are adjacent in memory, several tiles a pass make longer runs of reads and writes.
- * Scattered single lines are streamed at a third of the rate of four, which is worth missing L2. */
-static ptrdiff_t tiles_a_pass(const run *r, ptrdiff_t tile_lines) {
+ * Scattered single lines are streamed at as little as a third of the rate of four, which is worth
+ * missing L2. Paired tiles are read so often that two is the balance. */
+static ptrdiff_t tiles_a_pass(const run *r, const rp_region *region) {
     ptrdiff_t full = r->machine.tile_channels, room = r->w.tile_lines;
+    ptrdiff_t tile_lines = region->slots * region->slot_lines;
     if (r->job->x.block <= full && r->job->out.block <= full)
         return 1;
     if (!r->streaming || r->job->out.block <= full)
         room = least(room, r->machine.cached_lines);
+    else if (region->paired && !streams_slowly())
+        room = least(room, most(r->machine.cached_lines, 2 * tile_lines));
     return clamp(room / tile_lines, 1, MOST_TILES);
 }
 
@@ -154,14 +162,23 @@ static ptrdiff_t misalignment(const run *r, ptrdiff_t run_bytes) {
            size;
 }
 
+/* How many of a cell's last channels share a line of the output with the next cell's first. */
+static ptrdiff_t seam_channels(const run *r) {
+    const rp_tensor *out = &r->job->out;
+    bool whole_cells = r->machine.channels == out->channels && out->block == out->channels;
+    return whole_cells && !r->job->argmax.data ? misalignment(r, LINE) : 0;
+}
+
 static void pool_on_tiles(const run *r, ptrdiff_t boxes) {
     const rp_job *job = r->job;
-    const ptrdiff_t start = r->window.channel_start, stop = r->window.channel_stop;
-    const ptrdiff_t full = r->machine.tile_channels;
+    const ptrdiff_t full = r->machine.tile_channels, seam = seam_channels(r);
+    const ptrdiff_t start = r->window.channel_start, stop = r->window.channel_stop - seam;
     rp_region_walk walk = rp_order_regions(job, &r->machine, &r->w, boxes);
     pass p;
+    if (seam)
+        p.last_channels = slice_of(&job->x, stop, seam);
     while (rp_next_region(job, &r->machine, &r->w, &walk, &p.region)) {
-        ptrdiff_t lines = p.region.slots * p.region.slot_lines, tiles = tiles_a_pass(r, lines);
+        ptrdiff_t lines = p.region.slots * p.region.slot_lines, tiles = tiles_a_pass(r, &p.region);
         /* Tiles are cut where the output's lines are, so the first may begin before the window. */
         for (ptrdiff_t next = start - misalignment(r, tiles * LINE); next < stop;) {
             p.count = 0;
@@ -174,6 +191,7 @@ static void pool_on_tiles(const run *r, ptrdiff_t boxes) {
                 p.tiles[n] = r->w.tiles + n * lines * LINE;
                 p.x[n] = slice_of(&job->x, channel, channels);
                 p.out[n] = slice_of(&job->out, channel, channels);
+                p.out[n].seam = seam && channel == start;
                 if (job->argmax.data)
                     p.argmax[n] = slice_of(&job->argmax, channel, channels);
             }
