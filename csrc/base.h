@@ -22,6 +22,8 @@
 
 /* A cache line: the unit of every tile, and of the arithmetic on it. */
 enum { LINE = 64, LINE_FLOATS = 16 };
+/* The floats in the narrowest vector. */
+enum { QUAD = 4 };
 
 INLINE ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 INLINE ptrdiff_t most(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }

@@ -9,6 +9,7 @@ typedef enum {
     ROUTE_TILES,  /* vectors across channels, on a repacked region of the map */
     ROUTE_ROWS,   /* vectors along the map's rows: few channels, or large boxes that share little */
     ROUTE_POINTS, /* straight from the cells: sparse samples, and position-sensitive channels */
+    ROUTE_PLANES, /* vectors along the rows of map and output alike: small boxes in NCHW */
     ROUTES,
 } rp_route;
 
@@ -23,6 +24,8 @@ INLINE bool has_long_sums(const rp_box *box) {
 typedef struct {
     ptrdiff_t channels, tile_channels, vector_floats, cached_lines;
     ptrdiff_t shortest_span; /* of a row that can be repacked with vectors */
+    float shuffle_cost;
+    bool large_output; /* it will have left the cache before anything reads it */
 } rp_machine;
 
 /* Route r has the boxes order[starts[r] .. starts[r + 1]), given by the pairs' payloads. */
@@ -49,6 +52,21 @@ INLINE bool can_resize(const rp_job *job, const rp_box *box) {
     return job->x.type == RP_U8 && job->op->input_zero == 0 && job->x.block <= NARROW_BLOCK &&
            box->y.length == 2 && box->x.length == 2 &&
            axis_cells(&box->x) <= 4 * axis_bins(&box->x);
+}
+
+/* ROUTE_PLANES cuts a box's columns of bins into strips, each as wide as a vector. */
+enum { MOST_STRIP_VECTORS = 4, MOST_STRIP_TAPS = 8 };
+
+/* A row's last four bins overlap the four before them. */
+INLINE ptrdiff_t quad_start(const rp_axis *x, ptrdiff_t bin) { return least(bin, x->stop - QUAD); }
+
+INLINE rp_span strip_cells(const rp_axis *x, ptrdiff_t first, ptrdiff_t bins) {
+    ptrdiff_t low = PTRDIFF_MAX, high = 0;
+    for (ptrdiff_t bin = quad_start(x, first); bin < least(first + bins, x->stop); bin++) {
+        low = least(low, bin_taps(x, bin)[0].cell);
+        high = most(high, bin_taps(x, bin)[x->length - 1].cell + 1);
+    }
+    return (rp_span){(int32_t)low, (int32_t)high};
 }
 
 #endif

@@ -36,6 +36,26 @@ INLINE vec vec_pick(vec bytes, vec which) {
     return _mm256_cvtepi32_ps(_mm256_shuffle_epi8(INTS(bytes), INTS(which)));
 }
 
+INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v) {
+    _mm_storeu_ps((float *)p, _mm256_castps256_ps128(v));
+    _mm_storeu_ps((float *)(p + to_last), _mm256_extractf128_ps(v, 1));
+}
+
+/* A permute reads the low three bits of an index. The next goes to the top, for a blend. */
+INLINE vec vec_shuffle_of(const int32_t *i) {
+    __m256i lanes = _mm256_setr_epi32(i[0], i[1], i[2], i[3], i[4], i[5], i[6], i[7]);
+    return FLOATS(_mm256_or_si256(lanes, _mm256_slli_epi32(lanes, 28)));
+}
+enum { SHUFFLE_COST = 1 };
+INLINE vec vec_shuffle(int count, const vec *from, vec how) {
+    vec picked[4];
+    UNROLL for (int i = 0; i < count; i++) picked[i] = _mm256_permutevar8x32_ps(from[i], INTS(how));
+    UNROLL for (int i = 1; i < count; i += 2) picked[i - 1] =
+        _mm256_blendv_ps(picked[i - 1], picked[i], how);
+    vec later_two = FLOATS(_mm256_slli_epi32(INTS(how), 27));
+    return count > 2 ? _mm256_blendv_ps(picked[0], picked[2], later_two) : picked[0];
+}
+
 INLINE float half_to_float(const char *p) { return _cvtsh_ss(READ_AS(uint16_t, p)); }
 
 INLINE group group_load(const char *p) { return (group){{vec_load(p), vec_load(p + 32)}}; }

@@ -60,28 +60,29 @@ INLINE group fetch(origin o, const char *p, const char *map_end, vec zero) {
     return group_widen(o.type, p, zero);
 }
 
-INLINE group begin(reduction r, group g, vec weight) {
-    EACH_VEC (i) {
-        if (r == SUM_F32)
-            g.val[i] = vec_mul(g.val[i], weight);
-        else if (r == RAW_F32)
-            g.val[i] = vec_max(vec_splat(-FLT_MAX), g.val[i]);
+INLINE vec vec_begin(reduction r, vec v, vec weight) {
+    return r == SUM_F32 ? vec_mul(v, weight) : r == RAW_F32 ? vec_max(vec_splat(-FLT_MAX), v) : v;
+}
+
+INLINE vec vec_combine(reduction r, vec total, vec v, vec weight) {
+    switch (r) {
+    case SUM_F32: return vec_mul_add(total, v, weight);
+    case MAX_I16: return vec_max_i16(total, v);
+    case MAX_U8: return vec_max_u8(total, v);
+    case MAX_I8: return vec_max_i8(total, v);
+    default: return vec_max(total, v);
     }
+}
+
+INLINE group begin(reduction r, group g, vec weight) {
+    EACH_VEC (i)
+        g.val[i] = vec_begin(r, g.val[i], weight);
     return g;
 }
 
 INLINE group combine(reduction r, group total, group g, vec weight) {
-    EACH_VEC (i) {
-        vec a = total.val[i], b = g.val[i];
-        switch (r) {
-        case SUM_F32: total.val[i] = vec_mul_add(a, b, weight); break;
-        case RAW_F32:
-        case MAX_F32: total.val[i] = vec_max(a, b); break;
-        case MAX_I16: total.val[i] = vec_max_i16(a, b); break;
-        case MAX_U8: total.val[i] = vec_max_u8(a, b); break;
-        case MAX_I8: total.val[i] = vec_max_i8(a, b); break;
-        }
-    }
+    EACH_VEC (i)
+        total.val[i] = vec_combine(r, total.val[i], g.val[i], weight);
     return total;
 }
 

@@ -15,6 +15,9 @@
  *   vec_splat, vec_splat_int, vec_of
  *   vec_load_quads                  for each four lanes, the 16 bytes at an offset of their own
  *   vec_pick                        to each lane, as a float, byte n of its 16, given n - 256
+ *   vec_store_quads                 the first four lanes at `p`, and the last four some bytes on
+ *   vec_shuffle, vec_shuffle_of     to each lane, a float of up to 4 vectors, given its index
+ *   SHUFFLE_COST                    the instructions that it takes for each of them
  *   vec_add, _sub, _mul, _mul_add   float32; the last may or may not be fused
  *   vec_min, vec_max                float32; they give the first operand where the second is NaN
  *   vec_max_i16, _u8, _i8, vec_add_int
@@ -35,7 +38,7 @@
 
 #include "elements.h"
 
-enum { GROUP_VECS = LINE_FLOATS / VEC_FLOATS };
+enum { GROUP_VECS = LINE_FLOATS / VEC_FLOATS, QUADS = VEC_FLOATS / QUAD };
 
 #define EACH_VEC(i) UNROLL for (int i = 0; i < GROUP_VECS; i++)
 

@@ -2,12 +2,12 @@
 #ifndef RP_POOL_H
 #define RP_POOL_H
 
+#include "planes.h"
 #include "points.h"
 #include "rows.h"
 #include "tiles.h"
 
-/* An output beyond this size will have left the cache before anything reads it. */
-enum { STREAMED_BYTES = 4 << 20 };
+enum { LARGE_OUTPUT_BYTES = 4 << 20 };
 
 /* Prefetches go at least this many bytes ahead, to the same columns of a later row. */
 enum { LOOKAHEAD = 384 };
@@ -53,6 +53,7 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
     /* The loops can fetch one line of one array for each line that they stage. */
     bool fetching = streams_slowly() && job->out.block == 1 && !job->argmax.data &&
                     tile_channels * type_size(job->out.type) == LINE;
+    bool large = job->out.count * image_bytes(&job->out) > LARGE_OUTPUT_BYTES;
     run r = {.job = job,
              .window = window,
              .w = rp_lay_out_workspace(job, &memory),
@@ -60,12 +61,14 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
                          .tile_channels = tile_channels,
                          .vector_floats = VEC_FLOATS,
                          .cached_lines = cache_bytes(sharers) / LINE,
-                         .shortest_span = job->x.block == 1 ? block_side(size) : 1},
+                         .shortest_span = job->x.block == 1 ? block_side(size) : 1,
+                         .shuffle_cost = SHUFFLE_COST,
+                         .large_output = large},
              .on_tiles = lanes,
              .on_floats = lanes == SUM_F32 ? SUM_F32 : RAW_F32,
              .lookahead = ceil_div(LOOKAHEAD, row_bytes) * row_bytes,
              .fetching = fetching,
-             .streaming = !fetching && job->out.count * image_bytes(&job->out) > STREAMED_BYTES};
+             .streaming = large && !fetching};
 
     rp_status status = {.fault = RP_OK};
     rp_batch batch = {.next_row = window.roi_start};
@@ -77,7 +80,8 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
         pool_on_tiles(&r, starts[ROUTE_ROWS]);
         if (starts[ROUTE_ROWS] < starts[ROUTE_POINTS])
             pool_along_rows(&r, starts[ROUTE_ROWS], starts[ROUTE_POINTS]);
-        pool_at_points(&r, starts[ROUTE_POINTS], starts[ROUTES]);
+        pool_at_points(&r, starts[ROUTE_POINTS], starts[ROUTE_PLANES]);
+        pool_on_planes(&r, starts[ROUTE_PLANES], starts[ROUTES]);
     }
     if (r.streaming)
         end_streaming();

@@ -10,7 +10,7 @@
 #include "run.h"
 #include "samples.h"
 
-enum { QUAD = 4, QUAD_BYTES = 16, QUADS = VEC_FLOATS / QUAD };
+enum { QUAD_BYTES = 16 };
 
 /* The left and right taps of one vector of elements. */
 typedef struct {

@@ -80,10 +80,14 @@ INLINE void transpose_any(ptrdiff_t size, bool to_lines, strided planes, strided
         transpose(1, to_lines, planes, lines, channels, cells);
 }
 
+/* Whether planes share a set of the L1 cache, which may have room for only 4 of them. */
+INLINE bool share_a_set(ptrdiff_t plane_bytes) { return plane_bytes % 4096 == 0; }
+
 /* Whole lines of floats, the usual case, have a loop of their own that walks all 16 planes at once.
- * It is not for planes that share a set of the L1 cache, which has room for only 4 of them. */
+ */
 INLINE bool fills_lines(ptrdiff_t size, strided planes, ptrdiff_t channels, ptrdiff_t cells) {
-    return size == 4 && channels == LINE_FLOATS && cells >= block_side(4) && planes.pitch % 4096;
+    return size == 4 && channels == LINE_FLOATS && cells >= block_side(4) &&
+           !share_a_set(planes.pitch);
 }
 
 NOINLINE void floats_to_lines(strided planes, char *lines, ptrdiff_t cells, ptrdiff_t lookahead) {

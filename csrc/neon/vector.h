@@ -9,7 +9,7 @@ typedef float32x4_t vec;
 typedef float32x4x4_t group;
 
 #define AS(lanes, v) vreinterpretq_##lanes##_f32(v)
-#define FROM(lanes, v) vreinterpretq_f32_##lanes(v)
+#define FROM(lanes, ...) vreinterpretq_f32_##lanes((__VA_ARGS__))
 
 /* The smallest L2 on the boards that we aim at, which all the cores of a cluster share. */
 INLINE ptrdiff_t cache_bytes(int sharers) { return 512 * 1024 / sharers; }
@@ -85,6 +85,31 @@ INLINE vec vec_load_quads(const char *p, const int32_t *offsets) {
 }
 INLINE vec vec_pick(vec bytes, vec which) {
     return vcvtq_f32_u32(vreinterpretq_u32_u8(vqtbl1q_u8(AS(u8, bytes), AS(u8, which))));
+}
+
+INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v) {
+    (void)to_last;
+    vec_store(p, v);
+}
+
+/* A table lookup wants the index of each of a float's four bytes. */
+INLINE vec vec_shuffle_of(const int32_t *i) {
+    int32x4_t lanes = {i[0], i[1], i[2], i[3]};
+    return FROM(s32, vmlaq_n_s32(vdupq_n_s32(0x03020100), lanes, 0x04040404));
+}
+enum { SHUFFLE_COST = 1 };
+INLINE vec vec_shuffle(int count, const vec *from, vec how) {
+#define TABLE(i) AS(u8, from[i])
+    switch (count) {
+    case 1: return FROM(u8, vqtbl1q_u8(TABLE(0), AS(u8, how)));
+    case 2: return FROM(u8, vqtbl2q_u8((uint8x16x2_t){{TABLE(0), TABLE(1)}}, AS(u8, how)));
+    case 3:
+        return FROM(u8, vqtbl3q_u8((uint8x16x3_t){{TABLE(0), TABLE(1), TABLE(2)}}, AS(u8, how)));
+    default:
+        return FROM(
+            u8, vqtbl4q_u8((uint8x16x4_t){{TABLE(0), TABLE(1), TABLE(2), TABLE(3)}}, AS(u8, how)));
+    }
+#undef TABLE
 }
 
 INLINE vec vec_widen(rp_type type, const char *p) {

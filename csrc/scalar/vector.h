@@ -120,6 +120,22 @@ INLINE vec vec_pick(vec bytes, vec which) {
     return picked;
 }
 
+INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v) {
+    (void)to_last;
+    vec_store(p, v);
+}
+
+INLINE vec vec_shuffle_of(const int32_t *lanes) { return READ_AS(vec, lanes); }
+enum { SHUFFLE_COST = 6 };
+INLINE vec vec_shuffle(int count, const vec *from, vec how) {
+    (void)count;
+    vec picked;
+    EACH_LANE (i)
+        picked.lane[i] =
+            READ_AS(float, (const char *)from + READ_AS(uint32_t, how.lane + i) * sizeof(float));
+    return picked;
+}
+
 INLINE vec vec_widen(rp_type type, const char *p) {
     return type == RP_F16 ? widen_halves(p) : widen_lanes(type, p);
 }
