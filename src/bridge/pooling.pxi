@@ -105,8 +105,11 @@ cdef class Job:
         raise_fault(&self.job, c.rp_check_boxes(&self.job, window, &work), None)
         return work
 
-    def run(self, rois, channels, sharers):
-        """Check a window and its boxes, then compute it. None stands for a whole range."""
+    def run(self, rois, channels, sharers, double limit=INFINITY):
+        """Do as `check`, then compute the window if its work is below `limit`.
+
+        None stands for a whole range.
+        """
         cdef c.rp_window window = self.window(rois, channels)
         cdef int threads = max(1, min(sharers, 1024))
         cdef Scratch scratch = scratch_of(self.scratch_bytes)
@@ -114,9 +117,10 @@ cdef class Job:
         cdef double work = 0
         with nogil:
             status = c.rp_check_boxes(&self.job, window, &work)
-            if status.fault == c.RP_OK:
+            if status.fault == c.RP_OK and work < limit:
                 status = self.backend.table.pool(&self.job, window, threads, &scratch.memory[0])
         raise_fault(&self.job, status, None)
+        return work
 
 
 def gradient(

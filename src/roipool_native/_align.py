@@ -93,9 +93,14 @@ class _Levels:
     def check(self, rois: range | None, channels: range | None) -> float:
         return sum(level.check(rois, channels) for level in self._levels)
 
-    def run(self, rois: range | None, channels: range | None, sharers: int) -> None:
-        for level in self._levels:
-            level.run(rois, channels, sharers)
+    def run(
+        self, rois: range | None, channels: range | None, sharers: int, limit: float = math.inf
+    ) -> float:
+        work = self.check(rois, channels)
+        if work < limit:
+            for level in self._levels:
+                level.run(rois, channels, sharers)
+        return work
 
 
 def multiscale_roi_align(

@@ -31,6 +31,8 @@ def brief(value: Any) -> str:
 
 
 def integer(name: str, value: Any, low: int = 0, high: int = sys.maxsize) -> int:
+    if type(value) is int and low <= value <= high:
+        return value
     try:
         if type(value) in (bool, np.bool_):
             raise TypeError

@@ -13,6 +13,7 @@ from ._window import Window, split_range
 
 # Work is counted in values read and written. Less than this does not pay for waking a thread.
 WORK_PER_THREAD = 3e6
+WORK_FOR_TWO = 2 * WORK_PER_THREAD
 # Ctrl-C is seen between windows, so none is larger than this.
 WORK_PER_WINDOW = 4e8
 # With more windows than threads, a big core takes over what a little one has not reached.
@@ -74,7 +75,7 @@ def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | Non
     try:
         job = kernel._job
         work = job.check(None, None) if window is None else job.check(*window_ranges(window))
-        if work < 2 * WORK_PER_THREAD:
+        if work < WORK_FOR_TWO:
             kernel.run(window)
         else:
             unit = channel_unit(job.x, job.out)
@@ -87,10 +88,8 @@ def run_job(job: Runnable, threads: int | None) -> Array:
     """Run a function's job as `schedule` runs a kernel's. A small one is spared the wrapping."""
     if threads is not None:
         arguments.integer("threads", threads, 1)
-    work = job.check(None, None)
-    if work < 2 * WORK_PER_THREAD:
-        job.run(None, None, 1)
-    else:
+    work = job.run(None, None, 1, WORK_FOR_TWO)
+    if work >= WORK_FOR_TWO:
         kernel = Kernel()
         kernel._bind(job)
         run_divided(kernel.run, kernel.window, work, threads, channel_unit(job.x, job.out))
