@@ -36,7 +36,7 @@ def backend(request):
 @pytest.fixture
 def eager_threads(monkeypatch):
     """Have the scheduler divide even the small jobs of a test among threads."""
-    monkeypatch.setattr(_scheduler, "WORK_PER_THREAD", 1000)
+    monkeypatch.setattr(_scheduler, "WORK_FOR_TWO", 2000)
 
 
 @pytest.fixture

@@ -11,9 +11,8 @@ from ._threads import Task, run_windows, thread_count
 from ._types import CACHE_LINE, Array
 from ._window import Window, split_range
 
-# Work is counted in values read and written. Less than this does not pay for waking a thread.
-WORK_PER_THREAD = 3e6
-WORK_FOR_TWO = 2 * WORK_PER_THREAD
+# Work is counted in values read and written. Less than this does not pay for a second thread.
+WORK_FOR_TWO = 6e6
 # Ctrl-C is seen between windows, so none is larger than this.
 WORK_PER_WINDOW = 4e8
 # With more windows than threads, a big core takes over what a little one has not reached.
@@ -30,7 +29,7 @@ def run_divided(
     task: Task, whole: Window, work: float, threads: int | None, unit: int, split_rois: bool = True
 ) -> None:
     """Run `task` on windows that tile `whole`."""
-    threads = max(1, min(thread_count(threads), int(work / WORK_PER_THREAD)))
+    threads = max(1, min(thread_count(threads), int(2 * work / WORK_FOR_TWO)))
     wanted = max(math.ceil(work / WORK_PER_WINDOW), WINDOWS_PER_THREAD * threads * (threads > 1), 1)
     # Channels come first: windows with different boxes each have to repack the map.
     channel_parts = split_range(whole.channels, wanted, unit)
