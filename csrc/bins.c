@@ -225,17 +225,33 @@ INLINE bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_tap *tap
     return true;
 }
 
-bool rp_plan_bins(const rp_job *job, const rp_roi *roi, rp_draft draft, rp_tap *taps, rp_box *box) {
-    side y = {roi->y1, roi->y2, job->op->gain, (int32_t)job->x.height, (int32_t)job->out.height};
-    side x = {roi->x1, roi->x2, 1, (int32_t)job->x.width, (int32_t)job->out.width};
+INLINE bool plan_axes(const rp_job *job, const rp_roi *roi, int32_t rows, int32_t columns,
+                      rp_draft draft, rp_tap *taps, rp_box *box) {
+    side y = {roi->y1, roi->y2, job->op->gain, (int32_t)job->x.height, rows};
+    side x = {roi->x1, roi->x2, 1, (int32_t)job->x.width, columns};
+    return plan_axis(job->op, y, draft, taps, &box->y, &box->has_empty_bins) &&
+           plan_axis(job->op, x, draft, taps + axis_taps(&box->y), &box->x, &box->has_empty_bins);
+}
+
+rp_status rp_plan_box(const rp_job *job, ptrdiff_t row, rp_draft draft, rp_tap *taps, rp_box *box) {
+    rp_roi roi;
+    rp_status status = rp_read_roi(job, row, &roi);
+    if (status.fault)
+        return status;
+    box->row = row;
+    box->image = roi.image;
     box->has_empty_bins = false;
-    if (!plan_axis(job->op, y, draft, taps, &box->y, &box->has_empty_bins))
-        return false;
-    if (!plan_axis(job->op, x, draft, taps + axis_taps(&box->y), &box->x, &box->has_empty_bins))
-        return false;
-    if (roi->blank || box->y.length == 0 || box->x.length == 0) {
+    box->elsewhere = roi.elsewhere;
+    if (roi.elsewhere)
+        return (rp_status){.fault = RP_OK};
+
+    int32_t rows = (int32_t)job->out.height, columns = (int32_t)job->out.width;
+    if (!(rows == 1 && columns == 1 ? plan_axes(job, &roi, 1, 1, draft, taps, box)
+                                    : plan_axes(job, &roi, rows, columns, draft, taps, box)))
+        return (rp_status){.fault = RP_NO_ROOM, .row = row};
+    if (roi.blank || box->y.length == 0 || box->x.length == 0) {
         box->y = box->x = (rp_axis){.taps = taps};
         box->has_empty_bins = true;
     }
-    return true;
+    return (rp_status){.fault = RP_OK};
 }

@@ -27,6 +27,7 @@ typedef struct {
     rp_axis y, x;
     ptrdiff_t row, image;
     bool has_empty_bins;
+    bool elsewhere; /* it belongs to another level of the pyramid, and has no axes */
 } rp_box;
 
 /* Room for the taps of one axis before they are padded. */
@@ -48,8 +49,8 @@ INLINE bool bin_is_empty(const rp_axis *axis, ptrdiff_t bin) {
     return bin < axis->start || bin >= axis->stop || bin_taps(axis, bin)->place == 0;
 }
 
-/* Fills in the axes of `box`, with the taps of y and then x at `taps`. If either axis misses the
- * map, neither has bins. Returns false rather than exceed most_taps on an axis. */
-bool rp_plan_bins(const rp_job *job, const rp_roi *roi, rp_draft draft, rp_tap *taps, rp_box *box);
+/* Reads, checks and plans one row of the boxes, with the taps of y and then x at `taps`. If either
+ * axis misses the map, neither has bins. It fails rather than exceed most_taps on an axis. */
+rp_status rp_plan_box(const rp_job *job, ptrdiff_t row, rp_draft draft, rp_tap *taps, rp_box *box);
 
 #endif

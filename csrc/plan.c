@@ -116,17 +116,13 @@ rp_status rp_plan_batch(const rp_job *job, const rp_machine *machine, const rp_w
     ptrdiff_t count = 0, row = start, taps = 0, tap_limit = w->tap_room - most_box_taps(job);
     float covered = 0;
     for (; row < stop && count < w->box_room && taps <= tap_limit; row++) {
-        rp_roi roi;
-        rp_status status = rp_read_roi(job, row, &roi);
+        rp_box *box = w->boxes + count;
+        rp_status status = rp_plan_box(job, row, w->draft, w->taps + taps, box);
         if (status.fault)
             return status;
-        if (roi.elsewhere)
+        if (box->elsewhere)
             continue;
-        rp_box *box = w->boxes + count++;
-        box->row = row;
-        box->image = roi.image;
-        if (!rp_plan_bins(job, &roi, w->draft, w->taps + taps, box))
-            return (rp_status){.fault = RP_NO_ROOM, .row = row};
+        count++;
         taps += axis_taps(&box->y) + axis_taps(&box->x);
         covered += area(box);
     }

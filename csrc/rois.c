@@ -18,39 +18,47 @@ static void assign_level(const rp_pyramid *pyramid, rp_roi *roi) {
     roi->elsewhere = level != (float)pyramid->level;
 }
 
-INLINE void read_row(rp_type type, const rp_matrix *rois, ptrdiff_t row, double *values) {
-    if (rois->columns == 5)
-        values[0] = read_value(type, matrix_at(rois, row, 0));
-    for (int i = 1; i < 5; i++)
-        values[i] = read_value(type, matrix_at(rois, row, rois->columns - 5 + i));
+INLINE bool is_near(const rp_operator *op, double corner) {
+    return fabsf((float)corner * op->scale) <= FARTHEST_CORNER;
+}
+
+/* For a box with a corner that is not near. Another level of the pyramid may yet reach it. */
+NOINLINE rp_status corner_fault(const rp_operator *op, ptrdiff_t row, const double *corners,
+                                bool elsewhere) {
+    for (int i = 0; i < 4; i++)
+        if (!isfinite(corners[i]))
+            return (rp_status){RP_BAD_CORNER, row, corners[i]};
+    for (int i = 0; i < 4 && !elsewhere; i++)
+        if (!is_near(op, corners[i]))
+            return (rp_status){RP_FAR_CORNER, row, corners[i]};
+    return (rp_status){.fault = RP_OK};
+}
+
+INLINE rp_status read_roi_of(rp_type type, const rp_job *job, ptrdiff_t row, rp_roi *roi) {
+    const rp_matrix *rois = &job->rois;
+    double image = rois->columns == 5 ? read_value(type, matrix_at(rois, row, 0)) : 0, at[4];
+    if (!(image >= 0 && image < (double)job->x.count) || (double)(ptrdiff_t)image != image)
+        return (rp_status){RP_BAD_IMAGE, row, image};
+    bool near = true;
+    UNROLL for (int i = 0; i < 4; i++) {
+        at[i] = read_value(type, matrix_at(rois, row, rois->columns - 4 + i));
+        near = near && is_near(job->op, at[i]);
+    }
+    *roi = (rp_roi){.image = (ptrdiff_t)image,
+                    .x1 = (float)at[0],
+                    .y1 = (float)at[1],
+                    .x2 = (float)at[2],
+                    .y2 = (float)at[3]};
+    if (job->op->pyramid.first_level != job->op->pyramid.last_level)
+        assign_level(&job->op->pyramid, roi);
+    if (near)
+        return (rp_status){.fault = RP_OK};
+    return corner_fault(job->op, row, (double[]){at[0], at[1], at[2], at[3]}, roi->elsewhere);
 }
 
 INLINE rp_status read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
-    const rp_matrix *rois = &job->rois;
-    double values[5] = {0};
-    if (rois->type == RP_F32)
-        read_row(RP_F32, rois, row, values);
-    else
-        read_row(rois->type, rois, row, values);
-
-    double image = values[0];
-    if (!(image >= 0 && image < (double)job->x.count) || (double)(ptrdiff_t)image != image)
-        return (rp_status){RP_BAD_IMAGE, row, image};
-    for (int i = 1; i < 5; i++)
-        if (!isfinite(values[i]))
-            return (rp_status){RP_BAD_CORNER, row, values[i]};
-
-    *roi = (rp_roi){.image = (ptrdiff_t)image,
-                    .x1 = (float)values[1],
-                    .y1 = (float)values[2],
-                    .x2 = (float)values[3],
-                    .y2 = (float)values[4]};
-    if (job->op->pyramid.first_level != job->op->pyramid.last_level)
-        assign_level(&job->op->pyramid, roi);
-    for (int i = 1; i < 5 && !roi->elsewhere; i++)
-        if (!(fabsf((float)values[i] * job->op->scale) <= FARTHEST_CORNER))
-            return (rp_status){RP_FAR_CORNER, row, values[i]};
-    return (rp_status){.fault = RP_OK};
+    return job->rois.type == RP_F32 ? read_roi_of(RP_F32, job, row, roi)
+                                    : read_roi_of(job->rois.type, job, row, roi);
 }
 
 rp_status rp_read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {

@@ -5,6 +5,7 @@
 #include "planes.h"
 #include "points.h"
 #include "rows.h"
+#include "singles.h"
 #include "tiles.h"
 
 enum { LARGE_OUTPUT_BYTES = 4 << 20 };
@@ -47,6 +48,10 @@ static rp_window fill_padding(const rp_job *job, rp_window window) {
 static rp_status pool(const rp_job *job, rp_window window, int sharers, void *scratch) {
     window = fill_padding(job, window);
     arena memory = arena_over(scratch);
+    const rp_workspace w = rp_lay_out_workspace(job, &memory);
+    if (has_few_values(job, window))
+        return pool_singly(job, window, &w);
+
     reduction lanes = reduction_on_tiles(job);
     ptrdiff_t size = type_size(job->x.type), row_bytes = job->x.width * pixel_bytes(&job->x);
     ptrdiff_t tile_channels = has_float_lanes(lanes) ? LINE_FLOATS : LINE / size;
@@ -56,7 +61,7 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
     bool large = job->out.count * image_bytes(&job->out) > LARGE_OUTPUT_BYTES;
     run r = {.job = job,
              .window = window,
-             .w = rp_lay_out_workspace(job, &memory),
+             .w = w,
              .machine = {.channels = window.channel_stop - window.channel_start,
                          .tile_channels = tile_channels,
                          .vector_floats = VEC_FLOATS,

@@ -28,6 +28,7 @@ typedef struct {
 typedef enum {
     PLAIN,       /* as ADJACENT, with a zero point of 0 */
     ADJACENT,    /* a whole vector may be read at any tap */
+    LONE,        /* only the first lane is read, and it is a float32 */
     SCATTERED,   /* each lane is read on its own */
     COMPENSATED, /* the same, with Kahan's summation */
 } sampler;
@@ -36,6 +37,8 @@ INLINE vec read_lanes(rp_type type, sampler how, const source *from, const char 
     vec v;
     if (how <= ADJACENT) {
         v = vec_widen(type, p);
+    } else if (how == LONE) {
+        v = vec_splat(READ_AS(float, p));
     } else {
         float values[VEC_FLOATS];
         UNROLL for (int i = 0; i < VEC_FLOATS; i++) {

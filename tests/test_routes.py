@@ -1,0 +1,76 @@
+"""Float32 planes have routes of their own, which must give the bits that the others give."""
+
+import functools
+
+import numpy as np
+import pytest
+from support.cases import Case, on_every_backend
+from support.inputs import awkward_rois, random_map
+from support.memory import guarded
+
+import roipool_native as rp
+
+both_operators = pytest.mark.parametrize("op", ["roi_pool", "roi_align"])
+
+
+def case_on_noise(rng, op, shape, rois, bins):
+    x = random_map(rng, shape)
+    if op == "roi_align":
+        return Case(
+            op, x, rois, output_size=bins, sampling_ratio=int(rng.integers(4)), aligned=True
+        )
+    odd = rng.random(shape) < 0.1
+    x[odd] = rng.choice([np.nan, -np.inf], odd.sum())
+    return Case(op, x, rois, output_size=bins, mode=str(rng.choice(["caffe", "acl"])))
+
+
+def check_routes_agree(case, end):
+    """Among 16 copies of its channels, in channels-last order, a map has to take another route."""
+    channels, place = case.x.shape[1], functools.partial(guarded, end=end)
+    copies = np.tile(np.moveaxis(case.x, 1, 3), 16).copy()
+
+    def check():
+        kernel, out, _ = case.configured(place=place)
+        kernel.run()
+        case.verify(out)
+        other = getattr(rp, case.op)(copies, case.rois, **case.keywords("NHWC", "NCHW"))
+        np.testing.assert_array_equal(out, other[:, :channels])
+
+    on_every_backend(check)
+
+
+@both_operators
+@pytest.mark.parametrize("bins", [(2, 4), (3, 7), (2, 9), (1, 14)])
+def test_strips_of_every_width_and_number_of_taps(rng, op, bins):
+    """Bins grow from half a cell to eight, in boxes at the first and at the last cell of a map."""
+    height, width = 8 * bins[0] + 3, 8 * bins[1] + 5
+    steps = [(y, x) for y in (0.5, 1.3, 2.1, 3, 7.4) for x in (0.5, 1, 1.4, 2, 2.6, 3.3, 4, 7)]
+    sizes = (np.array(steps) * bins)[:, ::-1]
+    far = np.tile([width - 1, height - 1], (len(sizes), 1))
+    for image, corners, end in [(0, (0 * far, sizes), "first"), (1, (far - sizes, far), "last")]:
+        rois = np.column_stack([np.full(len(sizes), image), *corners]).astype(np.float32)
+        check_routes_agree(case_on_noise(rng, op, (2, 3, height, width), rois, bins), end)
+
+
+@both_operators
+@pytest.mark.parametrize("width", [3, 4, 7, 8, 9, 15, 17, 33])
+def test_maps_about_as_narrow_as_a_strip(rng, op, width):
+    shape = (2, 2, 5, width)
+    for end in ("first", "last"):
+        rois = awkward_rois(rng, shape, 6, 1)
+        check_routes_agree(case_on_noise(rng, op, shape, rois, (2, 5)), end)
+
+
+@both_operators
+def test_few_boxes_on_many_planes(rng, op):
+    rois = np.array([[0, 1, 2, 9, 8], [0, 20, 11, 32, 20]], np.float32)
+    check_routes_agree(case_on_noise(rng, op, (1, 75, 21, 33), rois, (3, 6)), "last")
+
+
+@both_operators
+@pytest.mark.parametrize(("channels", "bins"), [(1, (1, 1)), (8, (1, 1)), (2, (2, 2)), (1, (2, 3))])
+def test_a_few_values_a_box(rng, op, channels, bins):
+    shape = (2, channels, 9, 75)
+    for end in ("first", "last"):
+        rois = awkward_rois(rng, shape, 12, 1)
+        check_routes_agree(case_on_noise(rng, op, shape, rois, bins), end)
