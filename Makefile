@@ -14,6 +14,8 @@ PYTEST := -m pytest -q -p no:cacheprovider
 export HYPOTHESIS_STORAGE_DIRECTORY := $(CURDIR)/build/hypothesis
 export MYPY_CACHE_DIR := build/mypy
 export RUFF_CACHE_DIR := build/ruff
+# Under QEMU, compiling NumPy and pytest anew in every process would take longer than most tests.
+unexport PYTHONDONTWRITEBYTECODE
 
 .DELETE_ON_ERROR:
 .PHONY: help test demo faces lint clean

@@ -10,6 +10,8 @@ from roipool_native import _scheduler
 
 pytest.register_assert_rewrite("support")
 
+from support.cases import BACKENDS  # noqa: E402
+
 MARKERS = {
     "process": "starts processes, sends signals or measures memory; not for sanitizer runs",
     "concurrency": "runs kernels on several threads at once; what ThreadSanitizer should run",
@@ -23,12 +25,12 @@ def pytest_configure(config):
 
 
 def pytest_report_header():
-    return f"backends: {', '.join(rp.available_backends())} (default: {rp.backend()})"
+    return f"backends: {', '.join(BACKENDS)} (default: {rp.backend()})"
 
 
-@pytest.fixture(params=rp.available_backends())
+@pytest.fixture(params=BACKENDS)
 def backend(request):
-    """Run the test once on each backend that this CPU has."""
+    """Run the test once on each backend."""
     with rp.use_backend(request.param):
         yield request.param
 

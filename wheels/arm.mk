@@ -8,7 +8,8 @@ ARM_CC := $(TOOLS)/bin/python -m ziglang cc -target aarch64-linux-gnu.2.17
 ARM_TESTS := test-a53 test-a76 test-cp310 $(if $(filter aarch64,$(shell uname -m)),test-board)
 EXPECT_NEON := ROIPOOL_EXPECT_BACKEND=neon
 # What is worth repeating under QEMU once test-a53 has run everything.
-NEON_TESTS := tests -m 'not exhaustive and not process' -k 'not scalar'
+NEON_ONLY := $(EXPECT_NEON) ROIPOOL_TEST_BACKENDS=neon
+NEON_TESTS := tests -m 'not exhaustive and not process' --ignore=tests/test_bench.py
 
 # $(call arm_pip,PYTHON): installs aarch64 packages for an emulated Python, at native speed.
 arm_pip = $(TOOLS)/bin/uv pip install -q --python $(TOOLS)/bin/python --only-binary :all: \
@@ -32,11 +33,11 @@ test-a53: $(ARM_SITE)/.installed
 	$(EXPECT_NEON) QEMU_CPU=cortex-a53 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON) $(PYTEST) tests
 
 test-a76: $(ARM_SITE)/.installed
-	$(EXPECT_NEON) QEMU_CPU=cortex-a76 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON) $(PYTEST) $(NEON_TESTS)
+	$(NEON_ONLY) QEMU_CPU=cortex-a76 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON) $(PYTEST) $(NEON_TESTS)
 
 # Its kernels are the abi3 wheel's, so the slowest tests of those are not repeated.
 test-cp310: build/arm/cp310/site/.installed
-	$(EXPECT_NEON) QEMU_CPU=cortex-a53 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON_310) $(PYTEST) $(NEON_TESTS) \
+	$(NEON_ONLY) QEMU_CPU=cortex-a53 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON_310) $(PYTEST) $(NEON_TESTS) \
 		$(addprefix --ignore=tests/test_,fuzz.py guard_pages.py shapes.py)
 
 test-board: $(ARM_SITE)/.installed

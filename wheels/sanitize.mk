@@ -5,6 +5,8 @@ FUZZ_SECONDS ?= 600
 ARM_GCC := aarch64-linux-gnu-gcc
 # GCC's "undefined" leaves out float-to-integer overflow, which a wild box would cause.
 ASAN := -Db_sanitize=address,undefined,float-cast-overflow
+# Enough for a stack trace. Full debug information takes over half as long again to compile.
+LINE_TABLES := -Dc_args=-g1
 # With pytest's default capture, a fatal report would be lost with the process.
 SANITIZED_PYTEST := $(PYTEST) --capture=sys
 
@@ -14,7 +16,7 @@ ASAN_ENV := ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 ASAN_PYTHON = $(ASAN_ENV) PYTHONPATH="$(CURDIR)/build/sanitize/asan/site" \
 	LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) $(TOOLS)/bin/python
-ASAN_ARM_PYTHON = $(ASAN_ENV) $(EXPECT_NEON) PYTHONPATH="$(CURDIR)/build/sanitize/asan-arm/site" \
+ASAN_ARM_PYTHON = $(ASAN_ENV) $(NEON_ONLY) PYTHONPATH="$(CURDIR)/build/sanitize/asan-arm/site" \
 	QEMU_SET_ENV=LD_PRELOAD=$$($(ARM_GCC) -print-file-name=libasan.so):$$($(ARM_GCC) -print-file-name=libubsan.so) \
 	$(ARM_PYTHON)
 TSAN_PYTHON = TSAN_OPTIONS=halt_on_error=1 PYTHONPATH="$(CURDIR)/build/sanitize/tsan/site" \
@@ -42,13 +44,13 @@ fuzz-native: build/sanitize/asan/.installed
 fuzz-arm: build/sanitize/asan-arm/.installed
 	ROIPOOL_FUZZ_SECONDS=$(FUZZ_SECONDS) $(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) tests/test_fuzz.py
 
-build/sanitize/asan/.installed: SANITIZER := $(ASAN)
-build/sanitize/tsan/.installed: SANITIZER := -Db_sanitize=thread
+build/sanitize/asan/.installed: SANITIZER := $(ASAN) $(LINE_TABLES)
+build/sanitize/tsan/.installed: SANITIZER := -Db_sanitize=thread $(LINE_TABLES)
 build/sanitize/asan-arm/.installed: SANITIZER := $(ASAN) $(call cross_options,$(ARM_PYTHON),gcc)
 build/sanitize/asan-arm/.installed: $(ARM_SYSROOT)/.ready | build/sanitize/.cross-gcc
 
 build/sanitize/%/.installed: $(SOURCES) $(TOOLS)/.ready
-	$(call build_wheel,$(TOOLS),$(@D),$(SANITIZER) -Doptimization=1 -Ddebug=true -Db_lundef=false)
+	$(call build_wheel,$(TOOLS),$(@D),$(SANITIZER) -Doptimization=1 -Db_lundef=false)
 	rm -rf $(@D)/site
 	$(PYTHON) -m zipfile -e $(@D)/dist/*.whl $(@D)/site
 	@touch $@

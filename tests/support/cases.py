@@ -1,5 +1,6 @@
 """One call of a region operator, held to the reference in any layout and on every backend."""
 
+import os
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,8 @@ from .checks import assert_close, poisoned
 from .inputs import BYTES, awkward_rois, random_map, random_quant
 from .layouts import channels_in, layout_name, shape_in, to_layout, to_nchw
 
+# A run that repeats another on an emulated CPU names the backends that are worth repeating.
+BACKENDS = os.environ.get("ROIPOOL_TEST_BACKENDS", "").split() or rp.available_backends()
 KERNELS = {
     "roi_pool": (rp.ROIPoolingKernel, rp.ROIPoolingInfo),
     "roi_align": (rp.ROIAlignKernel, rp.ROIAlignInfo),
@@ -124,7 +127,7 @@ class Case:
 
 
 def on_every_backend(run):
-    for name in rp.available_backends():
+    for name in BACKENDS:
         with rp.use_backend(name):
             run()
 
