@@ -76,8 +76,8 @@ typedef struct {
 } samples;
 
 static float sample_at(samples s, int32_t index) {
-    int32_t j = s.step < 0 ? s.count - 1 - index : index;
-    return s.origin + (((float)j + 0.5f) * s.step) / (float)s.count;
+    float j = s.step < 0 ? (float)(s.count - 1 - index) + 0.5f : (float)index + 0.5f;
+    return s.origin + (j * s.step) / (float)s.count;
 }
 
 /* A bin can have millions of samples before the map begins. */

@@ -110,3 +110,11 @@ def test_inputs_are_not_modified(rng, backend, op):
     call(case)
     for array, original in zip(inputs, before, strict=True):
         assert_close(array, original)
+
+
+def test_names_may_be_subclasses_of_str(rng):
+    """As NumPy's strings and the members of a StrEnum are."""
+    case = small_case(rng, "roi_pool", mode=np.str_("acl"))
+    case.verify(call(case, layout=np.str_("NHWC")), "NHWC")
+    boxes = rp.decode_boxes([[0, 0, 0, 0]], [[1, 2, 3, 4]], size_coding=np.str_("exp"))
+    assert boxes.tolist() == [[1, 2, 3, 4]]

@@ -6,13 +6,15 @@
 #include "plan.h"
 #include "samples.h"
 
+/* The other routes spend about this many values' worth on each box, and once more on starting. */
 enum { FEW_VALUES = 8 };
 
 INLINE bool has_few_values(const rp_job *job, rp_window window) {
-    ptrdiff_t channels = window.channel_stop - window.channel_start;
+    const ptrdiff_t boxes = window.roi_stop - window.roi_start;
+    const ptrdiff_t channels = window.channel_stop - window.channel_start;
     return job->x.type == RP_F32 && job->out.type == RP_F32 && job->x.block == 1 &&
            !job->argmax.data && !job->op->position_sensitive &&
-           channels * job->out.height * job->out.width <= FEW_VALUES;
+           boxes * channels * job->out.height * job->out.width <= (boxes + 1) * FEW_VALUES;
 }
 
 INLINE float first_lane(vec v) { return READ_AS(float, &v); }

@@ -14,6 +14,8 @@ from _thread import _local
 
 import numpy as np
 
+from ._types import FEATURE_TYPES
+
 VERSION = c.RP_VERSION.decode()
 
 
@@ -66,5 +68,6 @@ cdef Scratch scratch_of(size_t size):
 
 
 include "arrays.pxi"
+include "operands.pxi"
 include "pooling.pxi"
 include "boxes.pxi"

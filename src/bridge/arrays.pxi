@@ -1,6 +1,7 @@
 # Arrays whose element type is only known at run time. A typed memoryview cannot describe these
 # (float16 has no C type), so each holds its array's buffer and describes it for C.
 
+cdef object FLOAT32 = np.dtype(np.float32)
 cdef dict TYPES = {
     np.dtype(np.longdouble): c.RP_LONG_DOUBLE,
     np.dtype(np.float64): c.RP_F64,
@@ -21,6 +22,7 @@ class NeedsCopy(ValueError):
     """An array that C cannot use where it lies."""
 
 
+@cython.no_gc
 cdef class Operand:
     cdef Py_buffer view
     cdef readonly object array, dtype
@@ -32,7 +34,7 @@ cdef class Operand:
     cdef int hold(self, array, str name) except -1:
         """Take the array's buffer and return its rp_type."""
         self.array, self.dtype, self.name = array, array.dtype, name
-        code = TYPES.get(self.dtype)
+        code = c.RP_F32 if self.dtype is FLOAT32 else TYPES.get(self.dtype)
         if code is None:
             if self.dtype.kind in "fiu":
                 raise NeedsCopy(f"{name} must be in native byte order, got {self.dtype.str}")
@@ -61,6 +63,7 @@ cdef int check_apart(Operand output, Operand other) except -1:
 
 
 @cython.final
+@cython.no_gc
 cdef class Matrix(Operand):
     """A two-dimensional array of any real type, with any strides."""
 
@@ -79,6 +82,7 @@ cdef class Matrix(Operand):
 
 
 @cython.final
+@cython.no_gc
 cdef class Tensor(Operand):
     """A dense batch of maps. `layout` names its axes; its memory may be in either 4-D order."""
 
@@ -87,10 +91,11 @@ cdef class Tensor(Operand):
     # What the caller passed, which may be a torch tensor. Functions return their output's.
     cdef readonly object source
 
-    def __cinit__(self, array, str name, str layout, source=None):
+    def __cinit__(self, array, str name, layout, source=None):
         self.source = array if source is None else source
         self.tensor.type = <c.rp_type>self.hold(array, name)
-        cdef int dimensions = 5 if layout == "NC1HWC0" else 4
+        cdef bint planar = layout == "NCHW"
+        cdef int dimensions = 5 if not planar and layout == "NC1HWC0" else 4
         if self.view.ndim != dimensions:
             raise ValueError(
                 f"{name} must have {dimensions} dimensions in layout {layout}, "
@@ -98,7 +103,7 @@ cdef class Tensor(Operand):
             )
         cdef const Py_ssize_t *shape = self.view.shape
         cdef int channel = 1, row = 2, column = 3
-        if layout == "NHWC":
+        if not planar and dimensions == 4:
             channel, row, column = 3, 1, 2
         self.count, self.channels = shape[0], shape[channel]
         self.height, self.width = shape[row], shape[column]

@@ -41,7 +41,7 @@ cdef class Operator:
     cdef c.rp_operator op
 
     def __cinit__(
-        self, str rule, float scale, *, int sampling_ratio=0, bint aligned=False,
+        self, rule, float scale, *, int sampling_ratio=0, bint aligned=False,
         bint position_sensitive=False, int input_zero=0, int output_zero=0, float gain=1,
         const uint8_t[::1] table=None, tuple pyramid=None,
     ):
@@ -68,6 +68,7 @@ cdef (ptrdiff_t, ptrdiff_t) bounds(part, Py_ssize_t size, str name) except *:
 
 
 @cython.final
+@cython.no_gc
 cdef class Job:
     """An operator bound to its arrays, which it keeps alive. It never changes."""
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from . import _arguments as arguments
-from . import _arrays as arrays
+from . import _core
 from . import _jobs as jobs
 from ._core import Job, Tensor
 from ._info import ROIAlignInfo, make_info
@@ -77,8 +77,8 @@ def roi_align(
         aligned,
         out_dtype,
     )
-    features = arrays.input_tensor("x", x, layout)
-    boxes = arrays.roi_matrix(rois, features.count)
+    features = _core.input_tensor("x", x, layout)
+    boxes = _core.roi_matrix(rois, features.count)
     output = jobs.align_output(info, features, boxes, out)
     return run_job(jobs.align_job(info, features, boxes, output), threads)
 
@@ -172,7 +172,7 @@ def multiscale_roi_align(
         arguments.positive("canonical_scale", canonical_scale),
         arguments.integer("canonical_level", canonical_level, -1000, 1000),
     )
-    boxes = arrays.roi_matrix(rois, maps[0].count)
+    boxes = _core.roi_matrix(rois, maps[0].count)
     output = jobs.align_output(info, maps[0], boxes, out)
     quants = _quant_of_each(input_quant, len(maps), output_quant or output.dtype.kind == "f")
     levels = [
@@ -195,7 +195,7 @@ def _pyramid_maps(features: Any, layout: str) -> list[Tensor]:
         raise TypeError(f"features must be a list of maps, got {type(features).__name__}")
     if not features:
         raise ValueError("features must hold at least one map")
-    maps = [arrays.input_tensor(f"features[{m}]", x, layout) for m, x in enumerate(features)]
+    maps = [_core.input_tensor(f"features[{m}]", x, layout) for m, x in enumerate(features)]
     first = maps[0]
     for x in maps:
         if x.dtype != first.dtype:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from . import _arguments as arguments
-from . import _arrays as arrays
 from . import _core
 from ._layouts import BLOCKED
 from ._pool import roi_pool
@@ -70,22 +69,22 @@ def roi_pooling(
     >>> y.shape, float(y[0].min()), float(y[1:].max())
     ((32, 2, 7, 7, 16), 1.0, 0.0)
     """
-    features = arrays.input_tensor("x", x, BLOCKED, FLOAT_TYPES)
+    features = _core.input_tensor("x", x, BLOCKED, FLOAT_TYPES)
     size = arguments.output_side("pooled_h", pooled_h), arguments.output_side("pooled_w", pooled_w)
     scale = arguments.positive("spatial_scale", spatial_scale)
     if arguments.flag("check_device_limits", check_device_limits):
         _check_device_limits(size, max(features.height, features.width))
-    slots = arrays.real_array("rois", rois)
+    slots = _core.real_array("rois", rois)
     if slots.ndim != 3 or slots.shape[:2] != (features.count, 5):
         raise ValueError(f"rois must have shape ({features.count}, 5, M), got {slots.shape}")
     room = _slot_count("roi_max_num, the last side of rois,", slots.shape[2])
     if roi_max_num is not None and _slot_count("roi_max_num", roi_max_num) != room:
         raise ValueError(f"roi_max_num is {roi_max_num}, but rois has {room} slots")
-    counts = arrays.as_array("roi_actual_num", roi_actual_num)
+    counts = _core.as_array("roi_actual_num", roi_actual_num)
     images, used = np.nonzero(np.arange(room) < _checked_counts(counts, features.count, room))
     boxes = np.column_stack([images.astype(np.float64), slots[images, 1:, used]])
     _core.check_rois(
-        arrays.roi_matrix(boxes, features.count),
+        _core.roi_matrix(boxes, features.count),
         features.count,
         scale,
         lambda row: f"rois[{images[row]}], slot {used[row]} (output row {row})",
@@ -93,7 +92,7 @@ def roi_pooling(
 
     _, blocks, _, _, c0 = features.array.shape
     shape = (features.count * room, blocks, *size, c0)
-    output = arrays.output_tensor("out", out, BLOCKED, shape, features.dtype)
+    output = _core.output_tensor("out", out, BLOCKED, shape, features.dtype)
     _core.check_writable(output, features)
     for name, array in ("rois", slots), ("roi_actual_num", counts):
         if np.may_share_memory(output.array, array):
@@ -130,7 +129,7 @@ def pack_rois(rois: ArrayLike, batch_size: int, roi_max_num: int = 3008) -> tupl
     """
     batch_size = arguments.integer("batch_size", batch_size, 1)
     room = _slot_count("roi_max_num", roi_max_num)
-    matrix = arrays.roi_matrix(rois, batch_size)
+    matrix = _core.roi_matrix(rois, batch_size)
     _core.check_rois(matrix, batch_size)
     boxes = np.pad(matrix.array, ((0, 0), (5 - matrix.columns, 0)))
     slots = np.zeros((batch_size, 5, room), np.float16 if boxes.dtype == np.float16 else np.float32)

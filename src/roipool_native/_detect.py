@@ -124,7 +124,7 @@ def detect(
     >>> found.boxes.tolist(), found.classes.tolist()
     ([[6.0, 6.0, 14.0, 14.0], [37.0, 37.0, 43.0, 43.0]], [1, 0])
     """
-    deltas, scores = arrays.real_array("deltas", deltas), arrays.real_array("scores", scores)
+    deltas, scores = _core.real_array("deltas", deltas), _core.real_array("scores", scores)
     raw_deltas, raw_scores = _outputs(deltas, scores)
     if priors is None:
         coding = plain_coding(box_format, delta_order)

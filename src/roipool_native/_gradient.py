@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import _arguments as arguments
-from . import _arrays as arrays
 from . import _core
 from ._backends import selected
 from ._layouts import LAYOUTS
@@ -60,24 +59,24 @@ def roi_pool_backward(
     [[0.0, 1.0], [0.0, 0.0]]
     """
     arguments.choice("layout", layout, LAYOUTS)
-    grad = arrays.input_tensor("grad_output", grad_output, layout, FLOAT_TYPES)
+    grad = _core.input_tensor("grad_output", grad_output, layout, FLOAT_TYPES)
     shape = tuple(
         arguments.integer("a side of input_shape", n) for n in arguments.items(input_shape)
     )
     if len(shape) != grad.array.ndim:
         raise ValueError(f"input_shape must have {grad.array.ndim} sides in {layout}, got {shape}")
-    output = arrays.output_tensor("out", out, layout, shape, grad.dtype)
+    output = _core.output_tensor("out", out, layout, shape, grad.dtype)
     cells = output.height * output.width
     if output.channels != grad.channels or not cells:
         raise ValueError(
             f"input_shape must be of a non-empty map with the {grad.channels} channels of "
             f"grad_output, got {shape} in {layout}"
         )
-    boxes = arrays.roi_matrix(rois, output.count)
+    boxes = _core.roi_matrix(rois, output.count)
     if boxes.rows != grad.count:
         raise ValueError(f"rois must have the {grad.count} rows of grad_output, got {boxes.rows}")
     _core.check_rois(boxes, output.count)
-    places = arrays.input_tensor("argmax", _checked_argmax(argmax, grad, cells), layout, (INT32,))
+    places = _core.input_tensor("argmax", _checked_argmax(argmax, grad, cells), layout, (INT32,))
     _core.check_writable(output, grad, boxes, places)
 
     images = np.zeros(boxes.rows, np.int64)
@@ -95,7 +94,7 @@ def roi_pool_backward(
 
 
 def _checked_argmax(value: ArrayLike, grad: _core.Tensor, cells: int) -> Array:
-    argmax = arrays.as_array("argmax", value)
+    argmax = _core.as_array("argmax", value)
     if argmax.dtype.kind not in "iu":
         raise TypeError(f"argmax must hold integers, got {argmax.dtype}")
     if argmax.shape != grad.array.shape:

@@ -118,11 +118,12 @@ _PLAIN_TYPES = (int, float, str, type, np.dtype, np.number, type(None))
 def make_info(kind: type[InfoT], output_size: Any, *values: Any) -> InfoT:
     """Build settings from values in the order of the fields. A loop checks them only once."""
     # Apart, the sides count towards the cache's key by type too: (7.0, 7.0) is not (7, 7).
-    height = width = output_size
     if type(output_size) is tuple and len(output_size) == 2:
-        height, width = output_size
+        key = (kind, *output_size)
+    else:
+        key = (kind, output_size, output_size)
     try:
-        info: InfoT = _cached_info(kind, height, width, *values)  # type: ignore[arg-type]
+        info: InfoT = _cached_info(*key + values)  # type: ignore[arg-type]
     except TypeError:
         pass
     else:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from . import _arrays as arrays
+from . import _core
 from ._backends import selected
 from ._core import Backend, Job, Matrix, Operator, Tensor
 from ._info import Info, ROIAlignInfo, ROIPoolingInfo
@@ -41,14 +42,14 @@ def output_for(
     """Describe `out`, or a new output if it is None."""
     layout, c0 = info.out_layout or info.layout, DEFAULT_C0
     if layout == BLOCKED:
-        given: tuple[int, ...] = () if out is None else arrays.in_place("out", out).shape
+        given: tuple[int, ...] = () if out is None else _core.in_place("out", out).shape
         if len(given) == 5 and given[4]:
             c0 = given[4]
         elif info.layout == BLOCKED:
             c0 = x.block
     size: Any = info.output_size
     shape = shape_in(layout, rois.rows, channels, size, c0)
-    return arrays.output_tensor("out", out, layout, shape, dtype)
+    return _core.output_tensor("out", out, layout, shape, dtype)
 
 
 def argmax_for(info: Info, x: Tensor, out: Tensor, argmax: Any) -> Tensor:
@@ -58,7 +59,7 @@ def argmax_for(info: Info, x: Tensor, out: Tensor, argmax: Any) -> Tensor:
     if argmax is None:
         argmax = arrays.int32_like(out.array)
     layout = info.out_layout or info.layout
-    return arrays.output_tensor("argmax", argmax, layout, out.array.shape, INT32)
+    return _core.output_tensor("argmax", argmax, layout, out.array.shape, INT32)
 
 
 def pooling_job(
@@ -83,8 +84,9 @@ def _max_operator(
 def align_output(info: ROIAlignInfo, x: Tensor, rois: Matrix, out: Any) -> Tensor:
     dtype: Any = info.out_dtype
     if dtype is None:
-        wants_floats = out is not None and arrays.in_place("out", out).dtype == FLOAT32
-        dtype = FLOAT32 if wants_floats else x.dtype
+        dtype = x.dtype
+        if dtype is not FLOAT32 and out is not None and _core.in_place("out", out).dtype == FLOAT32:
+            dtype = FLOAT32
     return output_for(info, x, rois, out, dtype, x.channels)
 
 
@@ -95,8 +97,10 @@ def align_job(
         info.spatial_scale,
         info.sampling_ratio,
         info.aligned,
-        (x.dtype, info.input_quant),
-        (out.dtype, info.output_quant),
+        x.dtype,
+        info.input_quant,
+        out.dtype,
+        info.output_quant,
         pyramid,
     )
     return Job(selected.backend, operator, x, rois, out)
@@ -107,11 +111,12 @@ def _align_operator(
     scale: float,
     sampling_ratio: int,
     aligned: bool,
-    x: tuple[DType, Quant | None],
-    out: tuple[DType, Quant | None],
+    x_type: DType,
+    input_quant: Quant | None,
+    out_type: DType,
+    output_quant: Quant | None,
     pyramid: Pyramid | None,
 ) -> Operator:
-    (x_type, input_quant), (out_type, output_quant) = x, out
     if output_quant is None and out_type.kind != "f":
         if out_type != x_type:
             raise ValueError(f"out_dtype {out_type} needs an output_quant when x is {x_type}")

@@ -2,7 +2,7 @@
 
 from typing import Any, NoReturn
 
-from . import _arrays as arrays
+from . import _core
 from . import _jobs as jobs
 from ._arguments import brief
 from ._core import Job, Matrix, Tensor
@@ -84,8 +84,8 @@ def _operands(x: Any, rois: Any, out: Any, info: Any, kind: type[Info]) -> tuple
         raise TypeError(f"info must be a {kind.__name__}, got {brief(info)}")
     if out is None:
         raise TypeError("out must be an array, got None")
-    features = arrays.input_tensor("x", x, info.layout, copy=False)
-    return features, arrays.roi_matrix(rois, features.count, copy=False)
+    features = _core.input_tensor("x", x, info.layout, copy=False)
+    return features, _core.roi_matrix(rois, features.count, copy=False)
 
 
 def _pooling_job(x: Any, rois: Any, out: Any, info: ROIPoolingInfo, argmax: Any) -> Job:

@@ -87,7 +87,7 @@ def batched_nms(
     >>> rp.batched_nms([[0, 0, 10, 10]] * 3, [0.7, 0.8, 0.9], [5, 2, 2], 0.5).tolist()
     [2, 0]
     """
-    labels = arrays.real_array("classes", classes)
+    labels = _core.real_array("classes", classes)
     if labels.dtype.kind == "f":
         for row in np.flatnonzero(~np.isfinite(labels) | (labels != np.trunc(labels))):
             raise ValueError(f"classes row {row}: {labels.flat[row]} is not a whole number")

@@ -3,7 +3,7 @@
 from typing import Any, Literal, overload
 
 from . import _arguments as arguments
-from . import _arrays as arrays
+from . import _core
 from . import _jobs as jobs
 from ._info import ROIPoolingInfo, make_info
 from ._scheduler import run_job
@@ -105,11 +105,11 @@ def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords 
         output_quant,
         mode,
     )
-    features = arrays.input_tensor("x", x, layout)
-    boxes = arrays.roi_matrix(rois, features.count)
+    features = _core.input_tensor("x", x, layout)
+    boxes = _core.roi_matrix(rois, features.count)
     output = jobs.output_for(info, features, boxes, out, features.dtype, features.channels)
     argmax = None
-    if arguments.flag("return_argmax", return_argmax):
+    if return_argmax is not False and arguments.flag("return_argmax", return_argmax):
         argmax = jobs.argmax_for(info, features, output, None)
     pooled = run_job(jobs.pooling_job(info, features, boxes, output, argmax), threads)
     return pooled if argmax is None else (pooled, argmax.array)

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from . import _arguments as arguments
-from . import _arrays as arrays
+from . import _core
 from . import _jobs as jobs
 from ._backends import selected
 from ._core import Job, Operator
@@ -95,14 +95,14 @@ def _info(layout: str, **settings: Any) -> ROIAlignInfo:
 
 
 def _job(rule: str, info: ROIAlignInfo, x: Any, rois: Any, out: Any) -> Job:
-    features = arrays.input_tensor("x", x, info.layout, FLOAT_TYPES)
+    features = _core.input_tensor("x", x, info.layout, FLOAT_TYPES)
     bins = math.prod(arguments.items(info.output_size))
     if features.channels % bins:
         raise ValueError(
             f"x must have a multiple of {bins} channels for output_size {info.output_size}, "
             f"got {features.channels}"
         )
-    boxes = arrays.roi_matrix(rois, features.count)
+    boxes = _core.roi_matrix(rois, features.count)
     output = jobs.output_for(info, features, boxes, out, features.dtype, features.channels // bins)
     operator = Operator(
         rule,

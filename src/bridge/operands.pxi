@@ -1,0 +1,117 @@
+# Turning the caller's arrays into operands: in place, or else by one copy or an error. This is
+# compiled because every call pays for it three times.
+
+# Box coordinates are float32, which cannot address more.
+cdef Py_ssize_t MAX_MAP_SIDE = 2**24
+
+cdef object ndarray = np.ndarray, empty = np.empty
+
+
+def as_array(name, value):
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise TypeError(f"{name} cannot be read as an array: {error}") from None
+
+
+def real_array(name, value):
+    array = as_array(name, value)
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must hold real numbers, got {array.dtype}")
+    return array
+
+
+cpdef in_place(name, value):
+    """Return an array on the very memory of `value`."""
+    if type(value) is ndarray:
+        return value
+    array = as_array(name, value)
+    if array.size and not np.may_share_memory(array, np.asarray(value)):
+        raise TypeError(f"{name} must be an array, got {type(value).__name__}")
+    return array
+
+
+cdef native_copy(array):
+    return np.array(array, array.dtype.newbyteorder("="), order="C")
+
+
+def input_tensor(name, value, layout, types=FEATURE_TYPES, bint copy=True):
+    """Describe a batch of maps. Without `copy`, refuse one that would need copying."""
+    if type(value) is not ndarray:
+        value = as_array(name, value) if copy else in_place(name, value)
+    dtype = value.dtype
+    if dtype not in types and (dtype.isnative or dtype.newbyteorder() not in types):
+        *others, last = map(str, types)
+        wanted = f"{', '.join(others)} or {last}" if others else last
+        raise TypeError(
+            f"{name} must be {wanted}, got {dtype}; convert it with {name}.astype(np.{types[0]})"
+            + (", and dequantize it if it is quantized" if dtype.kind in "iu" else "")
+        )
+    cdef Tensor tensor
+    try:
+        tensor = Tensor.__new__(Tensor, value, name, layout)
+    except NeedsCopy as reason:
+        if not copy:
+            raise ValueError(f"{reason}; a kernel copies nothing") from None
+        tensor = Tensor.__new__(Tensor, native_copy(value), name, layout)
+    if not (0 < tensor.height <= MAX_MAP_SIDE and 0 < tensor.width <= MAX_MAP_SIDE):
+        raise ValueError(f"{name} must have a height and width in 1..2^24, got shape {value.shape}")
+    return tensor
+
+
+def output_tensor(name, value, layout, shape, dtype):
+    """Describe the caller's output array, or a new one if `value` is None."""
+    if value is None:
+        try:
+            array = empty(shape, dtype)
+        except ValueError:
+            raise MemoryError(f"{name} would have shape {shape}, beyond any memory") from None
+        return Tensor.__new__(Tensor, array, name, layout)
+    array = in_place(name, value)
+    if array.dtype is not dtype and array.dtype != dtype:
+        raise TypeError(f"{name} must be {dtype}, got {array.dtype}")
+    if array.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, got {array.shape}")
+    try:
+        return Tensor.__new__(Tensor, array, name, layout, value)
+    except NeedsCopy as reason:
+        raise ValueError(str(reason)) from None
+
+
+def roi_matrix(rois, images, bint copy=True):
+    """Describe boxes in any of their forms. Without `copy`, refuse those that need copying."""
+    if type(rois) is not ndarray:
+        rois = gather_rois(rois, images) if copy else in_place("rois", rois)
+    cdef tuple shape = rois.shape
+    if len(shape) == 1 and shape[0] == 0:
+        rois = rois.reshape(0, 5)
+    elif len(shape) != 2 or shape[1] not in (5, 4):
+        raise ValueError(f"rois must have shape (K, 5) or (K, 4), got {shape}")
+    elif images != 1 and shape[1] == 4:
+        raise ValueError(
+            f"rois of shape {shape} name no image, but there are {images}; "
+            "pass (K, 5), or a list with one (K, 4) array for each image"
+        )
+    try:
+        return Matrix.__new__(Matrix, rois, "rois")
+    except NeedsCopy as reason:
+        if not copy:
+            raise ValueError(f"{reason}; a kernel copies nothing") from None
+        return Matrix.__new__(Matrix, native_copy(rois), "rois")
+
+
+cdef gather_rois(rois, images):
+    if not isinstance(rois, (list, tuple)) or not rois:
+        return as_array("rois", rois)
+    first = as_array("rois[0]", rois[0])
+    if first.ndim < 2 and first.size:
+        return as_array("rois", rois)
+    if len(rois) != images:
+        raise ValueError(f"rois must list one array for each of {images} images, got {len(rois)}")
+    rows = []
+    for image, value in enumerate(rois):
+        boxes = real_array(f"rois[{image}]", value)
+        if boxes.shape != (0,) and boxes.shape[1:] != (4,):
+            raise ValueError(f"rois[{image}] must have shape (K, 4), got {boxes.shape}")
+        rows.append(np.column_stack([np.full(len(boxes), float(image)), boxes.reshape(-1, 4)]))
+    return np.concatenate(rows)
