@@ -53,6 +53,18 @@ INLINE slice slice_of(const rp_tensor *t, ptrdiff_t channel, ptrdiff_t channels)
                    .before = lane_in_block(t, channel) * type_size(t->type)};
 }
 
+/* A slice that is known to be a line's worth of float32 planes, in terms that a compiler can use.
+ */
+INLINE slice float_planes(const slice *s, ptrdiff_t cells) {
+    const ptrdiff_t size = sizeof(float);
+    return (slice){.first = s->first,
+                   .channels = LINE_FLOATS,
+                   .size = size,
+                   .image_bytes = s->image_bytes,
+                   .plane_bytes = cells * size,
+                   .pixel_bytes = size};
+}
+
 INLINE bool is_planar(const slice *s) { return s->pixel_bytes == s->size; }
 
 /* A run of cells, counted row by row, in one image. */

@@ -54,6 +54,11 @@ INLINE void read_strip(int vectors, const char **from, const sweep *p, vec *cell
     *from = stepped(*from, p->from_plane);
 }
 
+/* Unrolled even where `count` is no constant, so that each tap has registers of its own. */
+#define EACH_TAP(t, first, count)                                                                  \
+    UNROLL for (int t = first; t < MOST_STRIP_TAPS; t++) if (t >= (count)) break;                  \
+    else
+
 /* The planes are innermost, so that taps and weights stay in registers. */
 INLINE void sweep_taps(reduction r, int vectors, int height, int width, bool unrolled,
                        const sweep *job) {
@@ -64,7 +69,7 @@ INLINE void sweep_taps(reduction r, int vectors, int height, int width, bool unr
     const char *from[MOST_STRIP_TAPS] = {0};
     float weights[MOST_STRIP_TAPS] = {0};
     for (ptrdiff_t row = 0, rows = p.box->y.stop; row < rows; row++, taps += height) {
-        for (int t = 0; t < height; t++) {
+        EACH_TAP (t, 0, height) {
             from[t] = p.from + taps[t].cell * p.from_row;
             weights[t] = taps[t].weight;
         }
@@ -75,14 +80,14 @@ INLINE void sweep_taps(reduction r, int vectors, int height, int width, bool unr
             read_strip(vectors, from, &p, next);
             for (int i = 0; i < vectors; i++)
                 cells[i] = vec_begin(r, next[i], vec_splat(weights[0]));
-            for (int t = 1; t < height; t++) {
+            EACH_TAP (t, 1, height) {
                 read_strip(vectors, from + t, &p, next);
                 for (int i = 0; i < vectors; i++)
                     cells[i] = vec_combine(r, cells[i], next[i], vec_splat(weights[t]));
             }
             vec total =
                 vec_begin(second_pass(r), vec_shuffle(vectors, cells, s->lanes[0]), s->weights[0]);
-            for (int t = 1; t < width; t++)
+            EACH_TAP (t, 1, width)
                 total =
                     vec_combine(r, total, vec_shuffle(vectors, cells, s->lanes[t]), s->weights[t]);
             vec_store_quads(to, to_last_quad, total);

@@ -53,9 +53,8 @@ INLINE void fold_rows(const run *r, const rp_box *box, bin_rows y) {
 }
 
 /* Folds as many rows at a time as keep the folded lines in L1. */
-NOINLINE void reduce_rows(const run *r, const rp_box *box, const bin_rows *all) {
-    bin_rows y = *all;
-    ptrdiff_t width = axis_cells(&box->x);
+INLINE void reduce_rows(const run *r, const rp_box *box, bin_rows y) {
+    const ptrdiff_t width = axis_cells(&box->x), rows = y.rows;
     if (r->job->argmax.data) {
         scan_rows(r, box, y,
                   (scan_target){r->w.staged + y.offset, r->w.places + y.offset, LINE,
@@ -64,7 +63,7 @@ NOINLINE void reduce_rows(const run *r, const rp_box *box, const bin_rows *all) 
     }
     if (y.rows * width > FOLDED_LINES)
         y.rows = most(FOLDED_LINES / width, 1);
-    for (ptrdiff_t left = all->rows; left > 0; left -= y.rows) {
+    for (ptrdiff_t left = rows; left > 0; left -= y.rows) {
         y.rows = least(y.rows, left);
         fold_rows(r, box, y);
         y.taps += y.rows * y.length;
@@ -107,7 +106,7 @@ INLINE void stage(const run *r, const rp_region *region, char *tile, const rp_bo
                                                .to_row = r->job->out.width * LINE,
                                                .output_distance = output_distance});
     else
-        reduce_rows(r, box, &y);
+        reduce_rows(r, box, y);
 }
 
 NOINLINE void stage_empty_bins(const run *r, const rp_box *box, band rows, ptrdiff_t offset) {

@@ -3,139 +3,7 @@
 #ifndef RP_TILES_H
 #define RP_TILES_H
 
-#include "stage.h"
-
-/* One walk over a region's boxes, for a few tiles of neighbouring channels. */
-typedef struct {
-    rp_region region;
-    ptrdiff_t count;
-    char *tiles[MOST_TILES];
-    slice x[MOST_TILES], out[MOST_TILES], argmax[MOST_TILES];
-    slice last_channels; /* of the map, where they complete the first tile: see stream_seam */
-} pass;
-
-INLINE void repack_row(const run *r, const pass *of, ptrdiff_t n, patch p, char *lines) {
-    const slice *x = of->x + n;
-    /* Leftovers in the unused lanes could be subnormal, which some CPUs multiply slowly. */
-    if (x->channels < LINE_FLOATS && r->on_tiles == SUM_F32)
-        memset(lines, 0, (size_t)p.cells * LINE);
-    read_patch(x, p, lines, r->lookahead);
-    if (of->out[n].seam)
-        read_patch(&of->last_channels, p, lines + x->channels * x->size, r->lookahead);
-    if (r->job->x.type != RP_F32)
-        enter_lanes(r->job->x.type, r->on_tiles, r->job->op->input_zero, lines, p.cells);
-}
-
-/* Brings the rows [start, stop) of the map into the tiles. */
-NOINLINE void fill_slots(const run *r, const pass *p, ptrdiff_t start, ptrdiff_t stop) {
-    const rp_region *region = &p->region;
-    ptrdiff_t pitch = region->slot_lines * LINE, ring = region->slots * pitch;
-    ptrdiff_t slot = (start - region->top) % region->slots * pitch;
-    for (ptrdiff_t row = start; row < stop; row++, slot = slot + pitch < ring ? slot + pitch : 0) {
-        rp_span span = r->w.spans[row - region->top];
-        patch cells = {region->image, row * r->job->x.width + span.low, span.high - span.low};
-        for (ptrdiff_t n = 0; n < p->count && cells.cells > 0; n++) {
-            char *column = p->tiles[n] + (span.low - region->left) * LINE;
-            repack_row(r, p, n, cells, column + slot);
-            if (region->paired)
-                pair_cells(r->on_tiles, column + slot, column + (slot ? slot : ring) - pitch,
-                           region->table_lines * LINE, cells.cells);
-        }
-    }
-}
-
-/* For a box that no tile can hold: each tap's row is repacked when its turn comes. */
-NOINLINE void stage_oversized(const run *r, const pass *p, ptrdiff_t n, const rp_box *box,
-                              band rows, ptrdiff_t offset) {
-    band filled = filled_rows(box, rows);
-    for (ptrdiff_t i = filled.start; i < filled.stop; i++)
-        for (ptrdiff_t t = 0; t < box->y.length; t++) {
-            const rp_tap *tap = bin_taps(&box->y, i) + t;
-            ptrdiff_t cell = (box->y.low + tap->cell) * r->job->x.width + box->x.low;
-            repack_row(r, p, n, (patch){box->image, cell, axis_cells(&box->x)}, r->w.tiles);
-            reduce_rows(r, box,
-                        &(bin_rows){.taps = tap,
-                                    .length = 1,
-                                    .rows = 1,
-                                    .cells = {r->w.tiles, 0},
-                                    .offset = row_offset(r, box, rows, i, offset),
-                                    .resume = t > 0,
-                                    .last = t + 1 == box->y.length});
-        }
-}
-
-/* The distance for fetch_output, where the slice's planes have as many lines as are staged; else 0.
- * They may lie across one line more, so the first is fetched here. */
-INLINE uintptr_t distance_to_output(const run *r, const slice *out, patch bins, ptrdiff_t offset) {
-    if (!FETCHES_OUTPUT || !r->fetching || out->channels * out->plane_bytes != bins.cells * LINE)
-        return 0;
-    __builtin_prefetch(patch_start(out, bins));
-    return bytes_to(patch_start(out, bins), r->w.staged + offset) + LINE - 1;
-}
-
-/* Scanning for argmax takes as long as writing both outputs does. Where a bin is a whole line of
- * each, the scan streams it out itself and the two overlap. Returns whether it did. */
-NOINLINE bool scan_into_outputs(const run *r, const pass *p, const rp_box *box, band rows) {
-    if (!r->streaming || p->region.oversized || box->has_empty_bins ||
-        whole_lines(p->out, p->count) < p->count || whole_lines(p->argmax, p->count) < p->count)
-        return false;
-    patch bins = band_patch(r, box, rows);
-    ptrdiff_t pixel = p->out->pixel_bytes;
-    for (ptrdiff_t n = 0; n < p->count; n++)
-        scan_rows(r, box, rows_on_tile(&p->region, p->tiles[n], box, rows),
-                  (scan_target){patch_start(p->out + n, bins), patch_start(p->argmax + n, bins),
-                                pixel, r->job->out.width * pixel, true});
-    return true;
-}
-
-NOINLINE void pool_band(const run *r, const pass *p, const rp_box *box, band rows) {
-    if (r->job->argmax.data && scan_into_outputs(r, p, box, rows))
-        return;
-    patch bins = band_patch(r, box, rows);
-    staging staged = {{r->w.staged, LINE}, bins.cells * LINE, p->count};
-    for (ptrdiff_t n = 0, offset = 0; n < p->count; n++, offset += staged.step) {
-        if (r->streaming)
-            prepare_to_stream(p->out + n, bins);
-        if (p->region.oversized)
-            stage_oversized(r, p, n, box, rows, offset);
-        else
-            stage(r, &p->region, p->tiles[n], box, rows, offset,
-                  distance_to_output(r, p->out + n, bins, offset));
-        if (box->has_empty_bins)
-            stage_empty_bins(r, box, rows, offset);
-        if (!p->region.paired || r->on_tiles != MAX_I16) /* see store_bin */
-            staged.lines.pitch = convert_staged(r, r->on_tiles, offset, bins.cells);
-    }
-    emit(r, p->out, bins, staged);
-    if (r->job->argmax.data)
-        emit(r, p->argmax, bins, (staging){{r->w.places, LINE}, staged.step, p->count});
-}
-
-/* Boxes are not visited in the order of their plans, and thousands of plans do not stay in L2. */
-INLINE void prefetch_plans(const rp_workspace *w, ptrdiff_t position) {
-    const rp_box *next = box_in_order(w, position);
-    prefetch_bytes((const char *)next->y.taps, 2 * LINE);
-    prefetch_bytes((const char *)next->x.taps, 2 * LINE);
-    prefetch_bytes((const char *)box_in_order(w, position + 1), 2 * LINE);
-}
-
-static void run_pass(const run *r, const pass *p) {
-    ptrdiff_t height = r->job->out.height;
-    ptrdiff_t band_rows =
-        most(least(r->w.staged_lines, STAGED_LINES) / (p->count * r->job->out.width), 1);
-    ptrdiff_t filled = p->region.oversized ? PTRDIFF_MAX : p->region.top;
-    for (ptrdiff_t position = p->region.start; position < p->region.stop; position++) {
-        const rp_box *box = box_in_order(&r->w, position);
-        if (position + 2 < p->region.stop)
-            prefetch_plans(&r->w, position + 1);
-        if (filled < box->y.high) {
-            fill_slots(r, p, filled, box->y.high);
-            filled = box->y.high;
-        }
-        for (ptrdiff_t row = 0; row < height; row += band_rows)
-            pool_band(r, p, box, (band){row, least(row + band_rows, height)});
-    }
-}
+#include "pass.h"
 
 /* Where channels are adjacent in memory, several tiles a pass make longer runs of reads and writes.
  * Scattered single lines are streamed at as little as a third of the rate of four, which is worth
@@ -146,7 +14,7 @@ static ptrdiff_t tiles_a_pass(const run *r, const rp_region *region) {
     if (r->job->x.block <= full && r->job->out.block <= full)
         return 1;
     if (!r->streaming || r->job->out.block <= full)
-        room = least(room, r->machine.cached_lines);
+        room = least(room, r->machine.cached_lines / 2);
     else if (region->paired && !streams_slowly())
         room = least(room, most(r->machine.cached_lines, 2 * tile_lines));
     return clamp(room / tile_lines, 1, MOST_TILES);
