@@ -86,40 +86,51 @@ INLINE group combine(reduction r, group total, group g, vec weight) {
     return total;
 }
 
-/* Folds `count` taps of every bin, starting at tap `first`. */
+/* Folds `count` taps of one bin. */
+INLINE void fold_bin(reduction r, origin o, int count, bool resume, fold f, const rp_tap *taps,
+                     char *to) {
+    const vec zero = vec_splat((float)f.zero);
+    const char *from[MOST_FOLDED];
+    vec weights[MOST_FOLDED];
+    UNROLL for (int t = 0; t < count; t++) {
+        from[t] = f.from + taps[t].cell * f.from_cell;
+        weights[t] = vec_splat(taps[t].weight);
+    }
+    ptrdiff_t steps = f.steps;
+    do {
+        group lines[MOST_FOLDED];
+        UNROLL for (int t = 0; t < count; t++) {
+            lines[t] = fetch(o, from[t], f.map_end, zero);
+            if (o.map)
+                __builtin_prefetch(from[t] + f.lookahead);
+            from[t] = stepped(from[t], f.from_step);
+        }
+        group total = resume ? group_load(to) : lines[0];
+        finish_loads();
+        if (!resume)
+            total = begin(r, total, weights[0]);
+        UNROLL for (int t = !resume; t < count; t++) total =
+            combine(r, total, lines[t], weights[t]);
+        group_store(to, total);
+        if (o.across)
+            fetch_output(to, f.output_distance);
+        to += f.to_step;
+    } while (--steps);
+}
+
+/* Folds `count` taps of every bin, starting at tap `first`. About half of a box's bins are short,
+ * and end in a repeated tap that can be left out. */
 INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold *job,
                       ptrdiff_t first) {
     const fold f = with_constant_strides(o, *job);
-    const vec zero = vec_splat((float)f.zero);
+    const bool trims = MANY_VARIANTS && has_float_lanes(r) && !o.map && !resume && count > 2;
     const rp_tap *taps = f.taps + first;
-    for (ptrdiff_t bin = 0; bin < f.bins; bin++, taps += f.length) {
-        const char *from[MOST_FOLDED];
-        vec weights[MOST_FOLDED];
-        UNROLL for (int t = 0; t < count; t++) {
-            from[t] = f.from + taps[t].cell * f.from_cell;
-            weights[t] = vec_splat(taps[t].weight);
-        }
-        char *to = f.to + bin * f.to_bin;
-        ptrdiff_t steps = f.steps;
-        do {
-            group lines[MOST_FOLDED];
-            UNROLL for (int t = 0; t < count; t++) {
-                lines[t] = fetch(o, from[t], f.map_end, zero);
-                if (o.map)
-                    __builtin_prefetch(from[t] + f.lookahead);
-                from[t] = stepped(from[t], f.from_step);
-            }
-            group total = resume ? group_load(to) : lines[0];
-            finish_loads();
-            if (!resume)
-                total = begin(r, total, weights[0]);
-            UNROLL for (int t = !resume; t < count; t++) total =
-                combine(r, total, lines[t], weights[t]);
-            group_store(to, total);
-            if (o.across)
-                fetch_output(to, f.output_distance);
-            to += f.to_step;
-        } while (--steps);
+    char *to = f.to;
+    for (ptrdiff_t bins = f.bins; bins > 0; bins--, taps += f.length, to += f.to_bin) {
+        if (trims && taps[count - 1].cell == taps[count - 2].cell)
+            fold_bin(r, o, count - 1, resume, f, taps, to);
+        else
+            fold_bin(r, o, count, resume, f, taps, to);
     }
 }
 
