@@ -22,6 +22,8 @@
 
 /* A cache line: the unit of every tile, and of the arithmetic on it. */
 enum { LINE = 64, LINE_FLOATS = 16 };
+/* The smallest page, which is also one way of an L1 cache. */
+enum { PAGE = 4096 };
 /* The floats in the narrowest vector. */
 enum { QUAD = 4 };
 

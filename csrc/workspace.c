@@ -7,6 +7,10 @@ enum {
     TILE_LINES = 72 * 1024,
 };
 
+static char *next_page(void *within) {
+    return (char *)(((uintptr_t)within + PAGE - 1) / PAGE * PAGE);
+}
+
 /* The most lines that a route could want to keep for each cell of the map. */
 static ptrdiff_t lines_a_cell(const rp_job *job) {
     if (job->op->position_sensitive) /* a vector, at most half a line, for each bin of a row */
@@ -39,7 +43,8 @@ rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory) {
     w.folded = arena_take(memory, most(FOLDED_LINES, width), LINE);
     w.staged = arena_take(memory, w.staged_lines + 1, LINE);
     w.places = arena_take(memory, job->argmax.data ? w.staged_lines : 0, LINE);
-    w.outgoing = arena_take(memory, w.staged_lines + 1, LINE);
+    /* Stores to it are not aligned, and one that straddles two pages is very slow. */
+    w.outgoing = next_page(arena_take(memory, w.staged_lines + 1 + PAGE / LINE, LINE));
     w.tiles = arena_take(memory, w.tile_lines, LINE);
     return w;
 }

@@ -81,7 +81,7 @@ INLINE void transpose_any(ptrdiff_t size, bool to_lines, strided planes, strided
 }
 
 /* Whether planes share a set of the L1 cache, which may have room for only 4 of them. */
-INLINE bool share_a_set(ptrdiff_t plane_bytes) { return plane_bytes % 4096 == 0; }
+INLINE bool share_a_set(ptrdiff_t plane_bytes) { return plane_bytes % PAGE == 0; }
 
 /* Whole lines of floats, the usual case, have a loop of their own that walks all 16 planes at once.
  */
