@@ -30,7 +30,8 @@ INLINE void pair_cells_as(reduction r, char *slot, const char *slot_above, ptrdi
 /* Up to this many taps a side, the loop over them is unrolled. */
 enum { FEW_PAIRS = 3 };
 
-/* Some rows of a box's bins. */
+/* Some rows of a box's bins. They are staged, a line each; or else they are streamed into a
+ * channels-last output, where the lines of several tiles lie side by side. */
 typedef struct {
     const rp_tap *rows;
     ptrdiff_t row_length, row_count;
@@ -39,81 +40,93 @@ typedef struct {
     ptrdiff_t row_bytes;
     char *to;
     ptrdiff_t to_row;
-    uintptr_t output_distance;
+    uintptr_t output_distance;           /* if staged */
+    ptrdiff_t tiles, tile_bytes, to_bin; /* if streamed */
 } paired_bins;
 
 /* A bin is finished in one go here, so a float16 can be flipped back while it is in registers. */
-INLINE void store_bin(reduction r, char *to, group peak, uintptr_t output_distance) {
-    group_store(to, r == MAX_I16 ? group_keys_to_halves(peak) : peak);
-    fetch_output(to, output_distance);
+INLINE void store_bin(reduction r, bool streamed, char *to, group peak, uintptr_t output_distance) {
+    if (r == MAX_I16)
+        peak = group_keys_to_halves(peak);
+    if (streamed) {
+        group_stream(to, peak);
+    } else {
+        group_store(to, peak);
+        fetch_output(to, output_distance);
+    }
 }
 
-INLINE void pool_few_pairs(reduction r, int height, int width, const paired_bins *job) {
+INLINE group few_pairs(reduction r, int height, int width, const char *const *rows,
+                       const ptrdiff_t *columns) {
+    group peak;
+    UNROLL for (int j = 0; j < width; j++) {
+        group cells[FEW_PAIRS];
+        UNROLL for (int i = 0; i < height; i++) cells[i] = group_load(rows[i] + columns[j]);
+        peak = j ? combine(r, peak, cells[0], vec_splat(0)) : cells[0];
+        UNROLL for (int i = 1; i < height; i++) peak = combine(r, peak, cells[i], vec_splat(0));
+    }
+    return peak;
+}
+
+/* For a bin of any size. Two rows go at once, to keep two chains of maxima in flight. */
+INLINE group many_pairs(reduction r, const paired_bins *b, const char *cells, const rp_tap *columns,
+                        ptrdiff_t width) {
+    const vec unused = vec_splat(0);
+    group upper_peak =
+        group_load(cells + b->rows->cell * b->row_bytes + (ptrdiff_t)columns->cell * LINE);
+    group lower_peak = upper_peak;
+    for (ptrdiff_t i = 0; i < b->row_length; i += 2) {
+        const char *upper = cells + b->rows[i].cell * b->row_bytes;
+        const char *lower = cells + b->rows[least(i + 1, b->row_length - 1)].cell * b->row_bytes;
+        for (const rp_tap *column = columns; column < columns + width; column++) {
+            ptrdiff_t offset = (ptrdiff_t)column->cell * LINE;
+            upper_peak = combine(r, upper_peak, group_load(upper + offset), unused);
+            lower_peak = combine(r, lower_peak, group_load(lower + offset), unused);
+        }
+    }
+    return combine(r, upper_peak, lower_peak, unused);
+}
+
+/* `height` and `width` are the numbers of taps, or 0 where they are not constants. */
+INLINE void pool_bins(reduction r, bool streamed, int height, int width, const paired_bins *job) {
     paired_bins b = *job;
-    const rp_tap *first = b.x->taps, *end = first + axis_bins(b.x) * width;
-    for (; b.row_count > 0; b.row_count--, b.rows += height, b.to += b.to_row) {
+    const ptrdiff_t taps = width ? width : b.x->length, to_bin = streamed ? b.to_bin : LINE;
+    const rp_tap *first = b.x->taps, *end = first + axis_bins(b.x) * taps;
+    for (; b.row_count > 0;
+         b.row_count--, b.rows += height ? height : b.row_length, b.to += b.to_row) {
         const char *rows[FEW_PAIRS];
         UNROLL for (int i = 0; i < height; i++) rows[i] = b.cells + b.rows[i].cell * b.row_bytes;
         char *to = b.to;
         const rp_tap *columns = first;
         do {
-            group peak;
-            UNROLL for (int j = 0; j < width; j++) {
-                group cells[FEW_PAIRS];
-                UNROLL for (int i = 0; i < height; i++) cells[i] =
-                    group_load(rows[i] + (ptrdiff_t)columns[j].cell * LINE);
-                peak = j ? combine(r, peak, cells[0], vec_splat(0)) : cells[0];
-                UNROLL for (int i = 1; i < height; i++) peak =
-                    combine(r, peak, cells[i], vec_splat(0));
-            }
-            store_bin(r, to, peak, b.output_distance);
-            to += LINE;
-        } while ((columns += width) < end);
+            ptrdiff_t offsets[FEW_PAIRS], n = 0;
+            UNROLL for (int j = 0; j < width; j++) offsets[j] = (ptrdiff_t)columns[j].cell * LINE;
+            do {
+                group peak = width ? few_pairs(r, height, width, rows, offsets)
+                                   : many_pairs(r, &b, b.cells + n * b.tile_bytes, columns, taps);
+                store_bin(r, streamed, to + n * LINE, peak, b.output_distance);
+                UNROLL for (int j = 0; j < width; j++) offsets[j] += b.tile_bytes;
+            } while (streamed && ++n < b.tiles);
+            to += to_bin;
+        } while ((columns += taps) < end);
     }
 }
 
-/* For bins of any size. Two rows go at once, to keep two chains of maxima in flight. */
-INLINE void pool_many_pairs(reduction r, const paired_bins *job) {
-    paired_bins b = *job;
-    const vec unused = vec_splat(0);
-    const ptrdiff_t width = b.x->length;
-    const rp_tap *first = b.x->taps, *end = first + axis_taps(b.x);
-    for (; b.row_count > 0; b.row_count--, b.rows += b.row_length, b.to += b.to_row) {
-        char *to = b.to;
-        for (const rp_tap *columns = first; columns < end; columns += width, to += LINE) {
-            group upper_peak =
-                group_load(b.cells + b.rows->cell * b.row_bytes + (ptrdiff_t)columns->cell * LINE);
-            group lower_peak = upper_peak;
-            for (ptrdiff_t i = 0; i < b.row_length; i += 2) {
-                const char *upper = b.cells + b.rows[i].cell * b.row_bytes;
-                const char *lower =
-                    b.cells + b.rows[least(i + 1, b.row_length - 1)].cell * b.row_bytes;
-                for (const rp_tap *column = columns; column < columns + width; column++) {
-                    ptrdiff_t offset = (ptrdiff_t)column->cell * LINE;
-                    upper_peak = combine(r, upper_peak, group_load(upper + offset), unused);
-                    lower_peak = combine(r, lower_peak, group_load(lower + offset), unused);
-                }
-            }
-            store_bin(r, to, combine(r, upper_peak, lower_peak, unused), b.output_distance);
-        }
-    }
-}
-
-INLINE void pool_pairs_as(reduction r, const paired_bins *b) {
+INLINE void pool_pairs_as(reduction r, bool streamed, const paired_bins *b) {
     if (most(b->row_length, b->x->length) > FEW_PAIRS) {
-        pool_many_pairs(r, b);
+        pool_bins(r, streamed, 0, 0, b);
         return;
     }
     switch ((b->row_length - 1) * FEW_PAIRS + b->x->length - 1) {
-    case 0: pool_few_pairs(r, 1, 1, b); break;
-    case 1: pool_few_pairs(r, 1, 2, b); break;
-    case 2: pool_few_pairs(r, 1, 3, b); break;
-    case 3: pool_few_pairs(r, 2, 1, b); break;
-    case 4: pool_few_pairs(r, 2, 2, b); break;
-    case 5: pool_few_pairs(r, 2, 3, b); break;
-    case 6: pool_few_pairs(r, 3, 1, b); break;
-    case 7: pool_few_pairs(r, 3, 2, b); break;
-    default: pool_few_pairs(r, 3, 3, b); break;
+    case 0: pool_bins(r, streamed, 1, 1, b); break;
+    case 1: pool_bins(r, streamed, 1, 2, b); break;
+    case 2: pool_bins(r, streamed, 1, 3, b); break;
+    case 3: pool_bins(r, streamed, 2, 1, b); break;
+    case 4: pool_bins(r, streamed, 2, 2, b); break;
+    case 5: pool_bins(r, streamed, 2, 3, b); break;
+    case 6: pool_bins(r, streamed, 3, 1, b); break;
+    case 7: pool_bins(r, streamed, 3, 2, b); break;
+    default: pool_bins(r, streamed, 3, 3, b); break;
     }
 }
 
@@ -123,7 +136,11 @@ NOINLINE void pair_cells(reduction r, char *slot, const char *slot_above, ptrdif
 }
 
 NOINLINE void pool_pairs(reduction r, const paired_bins *b) {
-    WITH_CONSTANT_MAXIMUM(r, pool_pairs_as, b);
+    WITH_CONSTANT_MAXIMUM(r, pool_pairs_as, false, b);
+}
+
+NOINLINE void stream_pairs(reduction r, const paired_bins *b) {
+    WITH_CONSTANT_MAXIMUM(r, pool_pairs_as, true, b);
 }
 
 #endif

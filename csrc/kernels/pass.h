@@ -71,19 +71,33 @@ INLINE uintptr_t distance_to_output(const run *r, const slice *out, patch bins, 
     return bytes_to(patch_start(out, bins), r->w.staged + offset) + LINE - 1;
 }
 
-/* Scanning for argmax takes as long as writing both outputs does. Where a bin is a whole line of
- * each, the scan streams it out itself and the two overlap. Returns whether it did. */
-NOINLINE bool scan_into_outputs(const run *r, const pass *p, const rp_box *box, band rows) {
-    if (!r->streaming || p->region.oversized || box->has_empty_bins ||
-        whole_lines(p->out, p->count) < p->count || whole_lines(p->argmax, p->count) < p->count)
+/* Where a bin is a whole line of a large output, the loop that finds it can stream it out. Memory
+ * then works while the core does. */
+INLINE bool skips_staging(const run *r, const pass *p) {
+    if (!r->streaming || p->region.oversized || whole_lines(p->out, p->count) < p->count)
         return false;
-    patch bins = band_patch(r, box, rows);
-    ptrdiff_t pixel = p->out->pixel_bytes;
+    if (r->job->argmax.data)
+        return whole_lines(p->argmax, p->count) == p->count;
+    return MANY_VARIANTS && p->region.paired && p->count > 1 && !r->job->op->requantize;
+}
+
+NOINLINE void stream_box(const run *r, const pass *p, const rp_box *box) {
+    const band rows = {0, r->job->out.height};
+    const patch bins = band_patch(r, box, rows);
+    const ptrdiff_t pixel = p->out->pixel_bytes, to_row = r->job->out.width * pixel;
+    if (!r->job->argmax.data) {
+        paired_bins all = on_pairs(box, rows_on_tile(&p->region, p->tiles[0], box, rows),
+                                   (strided){patch_start(p->out, bins), to_row});
+        all.tiles = p->count;
+        all.tile_bytes = p->tiles[1] - p->tiles[0];
+        all.to_bin = pixel;
+        stream_pairs(r->on_tiles, &all);
+        return;
+    }
     for (ptrdiff_t n = 0; n < p->count; n++)
         scan_rows(r, box, rows_on_tile(&p->region, p->tiles[n], box, rows),
                   (scan_target){patch_start(p->out + n, bins), patch_start(p->argmax + n, bins),
-                                pixel, r->job->out.width * pixel, true});
-    return true;
+                                pixel, to_row, true});
 }
 
 /* The usual pass turns one tile into whole float32 planes of the output, a box in one band. Told so
@@ -95,9 +109,6 @@ INLINE bool is_usual(const run *r, const pass *p, ptrdiff_t band_rows) {
 }
 
 INLINE void pool_band(bool usual, const run *r, const pass *p, const rp_box *box, band rows) {
-    const bool argmax = !usual && r->job->argmax.data;
-    if (argmax && scan_into_outputs(r, p, box, rows))
-        return;
     const patch bins = band_patch(r, box, rows);
     const slice planes = float_planes(p->out, bins.cells), *out = usual ? &planes : p->out;
     staging staged = {{r->w.staged, LINE}, bins.cells * LINE, usual ? 1 : p->count};
@@ -120,7 +131,7 @@ INLINE void pool_band(bool usual, const run *r, const pass *p, const rp_box *box
         write_patch(out, bins, staged.lines);
     else
         emit(r, out, bins, staged);
-    if (argmax)
+    if (!usual && r->job->argmax.data)
         emit(r, p->argmax, bins, (staging){{r->w.places, LINE}, staged.step, p->count});
 }
 
@@ -134,6 +145,7 @@ INLINE void prefetch_plans(const rp_workspace *w, ptrdiff_t position) {
 
 INLINE void visit_boxes(bool usual, const run *r, const pass *p, ptrdiff_t band_rows) {
     const ptrdiff_t height = r->job->out.height;
+    const bool unstaged = !usual && skips_staging(r, p);
     ptrdiff_t filled = p->region.oversized ? PTRDIFF_MAX : p->region.top;
     for (ptrdiff_t position = p->region.start; position < p->region.stop; position++) {
         const rp_box *box = box_in_order(&r->w, position);
@@ -145,6 +157,8 @@ INLINE void visit_boxes(bool usual, const run *r, const pass *p, ptrdiff_t band_
         }
         if (usual)
             pool_band(true, r, p, box, (band){0, height});
+        else if (unstaged && !box->has_empty_bins)
+            stream_box(r, p, box);
         else
             for (ptrdiff_t row = 0; row < height; row += band_rows)
                 pool_band(false, r, p, box, (band){row, least(row + band_rows, height)});

@@ -86,6 +86,18 @@ INLINE bin_rows rows_on_tile(const rp_region *region, char *tile, const rp_box *
         .last = true};
 }
 
+INLINE paired_bins on_pairs(const rp_box *box, bin_rows y, strided to) {
+    return (paired_bins){.rows = y.taps,
+                         .row_length = y.length,
+                         .row_count = y.rows,
+                         .x = &box->x,
+                         .cells = y.cells.data,
+                         .row_bytes = y.cells.pitch,
+                         .to = to.data,
+                         .to_row = to.pitch,
+                         .output_distance = y.output_distance};
+}
+
 /* Stages a band from `offset` on, out of a tile that holds all of the box's rows. */
 INLINE void stage(const run *r, const rp_region *region, char *tile, const rp_box *box, band rows,
                   ptrdiff_t offset, uintptr_t output_distance) {
@@ -95,18 +107,13 @@ INLINE void stage(const run *r, const rp_region *region, char *tile, const rp_bo
     bin_rows y = rows_on_tile(region, tile, box, filled);
     y.offset = row_offset(r, box, rows, filled.start, offset);
     y.output_distance = output_distance;
-    if (region->paired)
-        pool_pairs(r->on_tiles, &(paired_bins){.rows = y.taps,
-                                               .row_length = y.length,
-                                               .row_count = y.rows,
-                                               .x = &box->x,
-                                               .cells = y.cells.data,
-                                               .row_bytes = y.cells.pitch,
-                                               .to = r->w.staged + y.offset,
-                                               .to_row = r->job->out.width * LINE,
-                                               .output_distance = output_distance});
-    else
+    if (region->paired) {
+        paired_bins bins =
+            on_pairs(box, y, (strided){r->w.staged + y.offset, r->job->out.width * LINE});
+        pool_pairs(r->on_tiles, &bins);
+    } else {
         reduce_rows(r, box, y);
+    }
 }
 
 NOINLINE void stage_empty_bins(const run *r, const rp_box *box, band rows, ptrdiff_t offset) {
