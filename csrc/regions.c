@@ -77,6 +77,7 @@ static bool measure(const rp_job *job, const rp_machine *m, const rp_workspace *
                           .stop = stop,
                           .image = box_in_order(w, start)->image,
                           .top = top,
+                          .bottom = top + height,
                           .left = columns.low,
                           .slots = slots,
                           .slot_lines = slot_lines,

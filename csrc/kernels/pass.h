@@ -2,6 +2,7 @@
 #ifndef RP_PASS_H
 #define RP_PASS_H
 
+#include "ahead.h"
 #include "stage.h"
 
 typedef struct {
@@ -108,7 +109,9 @@ INLINE bool is_usual(const run *r, const pass *p, ptrdiff_t band_rows) {
            p->out->channels == LINE_FLOATS;
 }
 
-INLINE void pool_band(bool usual, const run *r, const pass *p, const rp_box *box, band rows) {
+INLINE void pool_band(bool usual, const run *r, const pass *p, const rp_box *box, band rows,
+                      fetcher *ahead) {
+    fetch_ahead(ahead);
     const patch bins = band_patch(r, box, rows);
     const slice planes = float_planes(p->out, bins.cells), *out = usual ? &planes : p->out;
     staging staged = {{r->w.staged, LINE}, bins.cells * LINE, usual ? 1 : p->count};
@@ -125,6 +128,7 @@ INLINE void pool_band(bool usual, const run *r, const pass *p, const rp_box *box
         if (!usual && (!p->region.paired || r->on_tiles != MAX_I16)) /* see store_bin */
             staged.lines.pitch = convert_staged(r, r->on_tiles, offset, bins.cells);
     }
+    fetch_ahead(ahead);
     if (usual && r->streaming)
         stream_patch(out, bins, staged.lines, r->w.outgoing);
     else if (usual)
@@ -146,6 +150,8 @@ INLINE void prefetch_plans(const rp_workspace *w, ptrdiff_t position) {
 INLINE void visit_boxes(bool usual, const run *r, const pass *p, ptrdiff_t band_rows) {
     const ptrdiff_t height = r->job->out.height;
     const bool unstaged = !usual && skips_staging(r, p);
+    fetcher ahead = {
+        .x = p->x, .region = &p->region, .spans = r->w.spans, .width = r->job->x.width};
     ptrdiff_t filled = p->region.oversized ? PTRDIFF_MAX : p->region.top;
     for (ptrdiff_t position = p->region.start; position < p->region.stop; position++) {
         const rp_box *box = box_in_order(&r->w, position);
@@ -154,14 +160,16 @@ INLINE void visit_boxes(bool usual, const run *r, const pass *p, ptrdiff_t band_
         if (filled < box->y.high) {
             fill_slots(r, p, filled, box->y.high);
             filled = box->y.high;
+            if (r->fetching_map)
+                fetch_beyond(&ahead, filled);
         }
         if (usual)
-            pool_band(true, r, p, box, (band){0, height});
+            pool_band(true, r, p, box, (band){0, height}, &ahead);
         else if (unstaged && !box->has_empty_bins)
             stream_box(r, p, box);
         else
             for (ptrdiff_t row = 0; row < height; row += band_rows)
-                pool_band(false, r, p, box, (band){row, least(row + band_rows, height)});
+                pool_band(false, r, p, box, (band){row, least(row + band_rows, height)}, &ahead);
     }
 }
 

@@ -8,7 +8,8 @@
 #include "singles.h"
 #include "tiles.h"
 
-enum { LARGE_OUTPUT_BYTES = 4 << 20 };
+/* Arrays larger than this are not expected to be in the cache. */
+enum { LARGE_BYTES = 4 << 20 };
 
 /* Prefetches go at least this many bytes ahead, to the same columns of a later row. */
 enum { LOOKAHEAD = 384 };
@@ -58,7 +59,7 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
     /* The loops can fetch one line of one array for each line that they stage. */
     bool fetching = streams_slowly() && job->out.block == 1 && !job->argmax.data &&
                     tile_channels * type_size(job->out.type) == LINE;
-    bool large = job->out.count * image_bytes(&job->out) > LARGE_OUTPUT_BYTES;
+    bool large = job->out.count * image_bytes(&job->out) > LARGE_BYTES;
     run r = {.job = job,
              .window = window,
              .w = w,
@@ -72,6 +73,8 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
              .on_tiles = lanes,
              .on_floats = lanes == SUM_F32 ? SUM_F32 : RAW_F32,
              .lookahead = ceil_div(LOOKAHEAD, row_bytes) * row_bytes,
+             .fetching_map =
+                 FETCHES_BETWEEN_BOXES && job->x.block == 1 && image_bytes(&job->x) > LARGE_BYTES,
              .fetching = fetching,
              .streaming = large && !fetching};
 

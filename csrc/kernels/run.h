@@ -12,6 +12,7 @@ typedef struct {
     rp_machine machine;
     reduction on_tiles, on_floats;
     ptrdiff_t lookahead;      /* bytes from a cell of the map to the one to prefetch */
+    bool fetching_map;        /* see ahead.h */
     bool fetching, streaming; /* how tiles reach the output; at most one is set */
 } run;
 

@@ -22,6 +22,8 @@ INLINE void end_streaming(void) {}
 /* Reading the output first would double its traffic, on a narrow bus that all the cores share. */
 enum { FETCHES_OUTPUT = false };
 INLINE bool streams_slowly(void) { return false; }
+/* A little core can wait for only a few lines, and would stall on a burst. */
+enum { FETCHES_BETWEEN_BOXES = false };
 INLINE void fetch_plane(const char *p) { __builtin_prefetch(p); }
 
 /* The compiler would put each load just before its use, where an in-order core waits for it. */
