@@ -218,3 +218,10 @@ def test_refusals(name, values):
     for value in values:
         with refused((TypeError, ValueError), name):
             rp.detect(**valid | {name: value})
+
+
+def test_more_candidates_than_the_first_scan_has_room_for(rng):
+    deltas, scores, priors = detector_outputs(rng, 900, 80)
+    scores = rng.permutation(np.linspace(0.1, 1, scores.size, dtype="f4")).reshape(scores.shape)
+    found = check(deltas, scores, priors, activation=None, score_threshold=0.05, pre_nms_top_k=50)
+    assert found.scores[0] == 1

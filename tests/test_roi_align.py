@@ -221,3 +221,11 @@ def test_leftovers_in_the_scratch_are_never_multiplied(rng, backend, channels, s
         drop_scratch()
         assert scratch == 2**21
         assert not flags & underflow
+
+
+def test_a_box_need_only_be_within_reach_on_its_own_level(backend):
+    maps = [np.ones((1, 1, 4, 4), np.float32), np.full((1, 1, 2, 2), 2, np.float32)]
+    out = rp.multiscale_roi_align(maps, [[0, 0, 0, 2**27, 2**27]], 2, [2**-2, 2**-3], 2)
+    assert_close(out, np.zeros((1, 1, 2, 2)))
+    with pytest.raises(ValueError, match="beyond 2\\^24"):
+        rp.multiscale_roi_align(maps, [[0, 0, 0, 2**28, 2**28]], 2, [2**-2, 2**-3], 2)

@@ -220,6 +220,25 @@ def test_streamed_cells_that_share_lines(rng, op, dtype, layout, channels, offse
     on_every_backend(check)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "channels"), [("float32", 80), ("float16", 128), ("uint8", 256), ("int8", 128)]
+)
+def test_maxima_streamed_from_bins_of_every_size(rng, dtype, channels):
+    """In a large channels-last output, nothing but the loop over a bin's cells writes its line."""
+    few = small_case(rng, "roi_pool", dtype, channels, (17, 18), 40, output_size=2)
+    few.params.pop("output_quant", None)
+    repeats = (4 << 20) // (few.answer[0].size * few.dtype.itemsize) + 1
+    x, rois = guarded(to_layout(few.x, "NHWC"), "last"), np.tile(few.rois, (repeats, 1))
+
+    def check():
+        out = guarded(np.empty((len(rois), 2, 2, channels), dtype), "last")
+        rp.roi_pool(x, rois, out=out, threads=1, **few.keywords("NHWC", "NHWC"))
+        few.verify(out[: len(few.rois)], "NHWC")
+        assert out.tobytes() == out[: len(few.rois)].tobytes() * repeats
+
+    on_every_backend(check)
+
+
 def test_large_bins_do_not_drift(backend):
     """A running float32 sum over 160,000 equal samples would be off by far more than 1e-5."""
     x = np.full((1, 5, 400, 400), 0.7, np.float32)
