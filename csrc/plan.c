@@ -36,11 +36,9 @@ static float points_cost(const rp_job *job, const rp_machine *m, const rp_box *b
 /* The most vectors of cells that a strip of the box reads. */
 static ptrdiff_t strip_vectors(const rp_machine *m, const rp_box *box) {
     ptrdiff_t widest = 0;
-    for (ptrdiff_t bin = 0; bin < box->x.stop; bin += m->vector_floats) {
-        rp_span cells = strip_cells(&box->x, bin, m->vector_floats);
-        widest = most(widest, cells.high - cells.low);
-    }
-    return ceil_div(widest, m->vector_floats);
+    for (ptrdiff_t bin = 0; bin < box->x.stop; bin += m->vector_floats)
+        widest = most(widest, extent_of_strip(&box->x, bin, m->vector_floats).vectors);
+    return widest;
 }
 
 static bool strips_fit(const rp_job *job, const rp_machine *m, const rp_box *box) {

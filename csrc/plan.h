@@ -4,7 +4,8 @@
 
 #include "workspace.h"
 
-/* The routes give the same bits, so the choice may depend on the window and on the other boxes. */
+/* The routes give the same finite results, so the choice may depend on the window and on the other
+ * boxes. */
 typedef enum {
     ROUTE_TILES,  /* vectors across channels, on a repacked region of the map */
     ROUTE_ROWS,   /* vectors along the map's rows: few channels, or large boxes that share little */
@@ -49,8 +50,8 @@ INLINE ptrdiff_t row_lines(const rp_job *job, const rp_box *box) {
 
 /* Whether a box is a bilinear crop of a camera frame that kernels/resize.h may be able to take. */
 INLINE bool can_resize(const rp_job *job, const rp_box *box) {
-    return job->x.type == RP_U8 && job->op->input_zero == 0 && job->x.block <= NARROW_BLOCK &&
-           box->y.length == 2 && box->x.length == 2 &&
+    return job->x.type == RP_U8 && job->op->input_zero == 0 && !job->op->position_sensitive &&
+           job->x.block <= NARROW_BLOCK && box->y.length == 2 && box->x.length == 2 &&
            axis_cells(&box->x) <= 4 * axis_bins(&box->x);
 }
 
@@ -60,13 +61,18 @@ enum { MOST_STRIP_VECTORS = 4, MOST_STRIP_TAPS = 8 };
 /* A row's last four bins overlap the four before them. */
 INLINE ptrdiff_t quad_start(const rp_axis *x, ptrdiff_t bin) { return least(bin, x->stop - QUAD); }
 
-INLINE rp_span strip_cells(const rp_axis *x, ptrdiff_t first, ptrdiff_t bins) {
+/* The cells that a strip reads, from the box's first on. */
+typedef struct {
+    ptrdiff_t cell, vectors;
+} strip_extent;
+
+INLINE strip_extent extent_of_strip(const rp_axis *x, ptrdiff_t first, ptrdiff_t bins) {
     ptrdiff_t low = PTRDIFF_MAX, high = 0;
     for (ptrdiff_t bin = quad_start(x, first); bin < least(first + bins, x->stop); bin++) {
         low = least(low, bin_taps(x, bin)[0].cell);
         high = most(high, bin_taps(x, bin)[x->length - 1].cell + 1);
     }
-    return (rp_span){(int32_t)low, (int32_t)high};
+    return (strip_extent){low, ceil_div(high - low, bins)};
 }
 
 #endif

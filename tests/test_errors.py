@@ -299,3 +299,20 @@ def test_a_quant_on_wide_integers_names_their_type():
 
 def test_position_sensitive_layouts_are_listed_truly():
     assert_refused(ALL_OPS[-2:], {"layout": "nchw"}, ValueError, "'NCHW', 'NHWC', got")
+
+
+@pytest.mark.parametrize("name", ["input_quant", "output_quant"])
+def test_a_good_quant_does_not_let_an_equal_bad_one_through(name):
+    x, rois = np.ones((1, 1, 2, 2), np.uint8), [[0, 0, 0, 1, 1]]
+    for op in (rp.roi_pool, rp.roi_align):
+        op(x, rois, 1, **{name: (1, 0)})
+        for bad in [(True, 0), (1, False)]:
+            with refused(TypeError, name):
+                op(x, rois, 1, **{name: bad})
+
+
+def test_what_is_no_array_is_named_by_its_type():
+    with refused(TypeError, "x must be an array, got NoneType"):
+        rp.roi_pool(None, [[0, 0, 0, 1, 1]], 1)
+    with refused(TypeError, "rois must be an array, got dict"):
+        rp.roi_pool(np.ones((1, 1, 2, 2), np.float32), {}, 1)

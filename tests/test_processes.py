@@ -114,6 +114,37 @@ def test_ctrl_c_stops_a_long_threaded_job(python):
     assert 0 < float(printed[1]) < 0.05
 
 
+def test_interrupts_at_any_moment_leave_the_pool_working(python):
+    """The profile hook raises at each point in turn where a signal could."""
+    printed = python("""
+        import faulthandler, inspect, itertools, sys, threading
+
+        faulthandler.dump_traceback_later(200, exit=True)
+        x, rois = np.ones((1, 8, 8, 512), np.uint8), np.tile([0, 0, 0, 7, 7], (200, 1))
+
+        def job():
+            return rp.roi_pool(x, rois, 1, layout="NHWC", threads=2)
+
+        def interrupt(frame, event, argument):
+            in_generator = frame.f_code.co_flags & inspect.CO_GENERATOR  # it would be ignored
+            if event in ("call", "c_return") and not in_generator and next(events) == moment:
+                raise KeyboardInterrupt
+
+        job()
+        for moment in itertools.count():
+            events = itertools.count()
+            try:
+                sys.setprofile(interrupt)
+                job()
+                sys.setprofile(None)
+                break
+            except KeyboardInterrupt:
+                assert job().all()
+        print(moment > 50, threading.active_count())
+    """)
+    assert printed == ["True 2"]
+
+
 TOO_LARGE = """
     x, rois = np.ones((1, 4, 4, 4), np.float32), np.zeros(({boxes}, 5), np.float32)
     grad, argmax = rp.roi_pool(x, rois[:1], 1, return_argmax=True)

@@ -1,4 +1,4 @@
-"""Float32 planes have routes of their own, which must give the bits that the others give."""
+"""Float32 planes have routes of their own, which must give the results that the others give."""
 
 import functools
 
@@ -41,7 +41,7 @@ def check_routes_agree(case, end):
 
 @both_operators
 @pytest.mark.parametrize("bins", [(2, 4), (3, 7), (2, 9), (1, 14)])
-def test_strips_of_every_width_and_number_of_taps(rng, op, bins):
+def test_strips_of_many_widths_and_numbers_of_taps(rng, op, bins):
     """Bins grow from half a cell to eight, in boxes at the first and at the last cell of a map."""
     height, width = 8 * bins[0] + 3, 8 * bins[1] + 5
     steps = [(y, x) for y in (0.5, 1.3, 2.1, 3, 7.4) for x in (0.5, 1, 1.4, 2, 2.6, 3.3, 4, 7)]
@@ -74,3 +74,22 @@ def test_a_few_values_a_box(rng, op, channels, bins):
     for end in ("first", "last"):
         rois = awkward_rois(rng, shape, 12, 1)
         check_routes_agree(case_on_noise(rng, op, shape, rois, bins), end)
+
+
+def test_an_infinite_cell_spoils_the_same_sums_on_every_route(rng, backend):
+    x, rois = random_map(rng, (1, 32, 20, 20)), awkward_rois(rng, (1, 32, 20, 20), 40)
+    x[:, :, 5, 5] = np.inf
+    together = rp.roi_align(x, rois, 4)[:, :1]
+    apart = np.concatenate([rp.roi_align(x[:, :1], roi[None], 4) for roi in rois])
+    finite = np.isfinite(together)
+    assert 0 < finite.mean() < 1
+    np.testing.assert_array_equal(finite, np.isfinite(apart))
+    np.testing.assert_array_equal(together[finite], apart[finite])
+
+
+@pytest.mark.parametrize("channels", [2, 4, 8])
+def test_planar_frames_are_not_resized_as_interleaved_ones(rng, channels):
+    frame = random_map(rng, (1, channels, 200, 200), "uint8")
+    for bins in (2, 4, 7):
+        rois = np.float32([[0, 1.3, 1.3, 1.3 + step * bins, 190] for step in (1.5, 2.7, 3.9)])
+        Case("roi_align", frame, rois, output_size=bins, sampling_ratio=1).check()

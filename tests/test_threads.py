@@ -104,10 +104,17 @@ def test_use_backend_is_per_thread():
 
 
 # The next two tests race on purpose, so ThreadSanitizer must not run them.
-@pytest.mark.parametrize("op", [*KERNELS, "multiscale_roi_align", *POSITION_SENSITIVE])
+@pytest.mark.parametrize(
+    ("op", "channels", "bins"),
+    [
+        *((op, 9, (3, 2)) for op in (*KERNELS, "multiscale_roi_align")),
+        *((op, 1, (3, 2)) for op in POSITION_SENSITIVE),
+        *((op, channels, bins) for op in KERNELS for channels, bins in [(1, 1), (3, (2, 5))]),
+    ],
+)
 @pytest.mark.usefixtures("eager_threads")
-def test_rewriting_rois_during_a_run(rng, backend, op):
-    case = small_case(rng, op, channels=1 if op in POSITION_SENSITIVE else 9, count=100)
+def test_rewriting_rois_during_a_run(rng, backend, op, channels, bins):
+    case = small_case(rng, op, channels=channels, count=100, output_size=bins)
     maps = [guard(x) for x in case.maps]
     x, out = (
         maps if op == "multiscale_roi_align" else maps[0],

@@ -18,9 +18,9 @@ typedef struct {
 } strip;
 
 INLINE void plan_strip(const rp_job *job, const rp_axis *x, ptrdiff_t first, strip *s) {
-    rp_span cells = strip_cells(x, first, VEC_FLOATS);
-    s->vectors = ceil_div(cells.high - cells.low, VEC_FLOATS);
-    s->cell = least(x->low + cells.low, job->x.width - s->vectors * VEC_FLOATS);
+    strip_extent extent = extent_of_strip(x, first, VEC_FLOATS);
+    s->vectors = extent.vectors;
+    s->cell = least(x->low + extent.cell, job->x.width - s->vectors * VEC_FLOATS);
     UNROLL for (int q = 0; q < QUADS; q++) s->quads[q] = quad_start(x, first + q * QUAD);
     for (ptrdiff_t t = 0; t < x->length; t++) {
         int32_t lanes[VEC_FLOATS];

@@ -64,6 +64,7 @@ cdef Scratch scratch_of(size_t size):
     cdef Scratch scratch = getattr(this_thread, "scratch", None)
     if scratch is None or <size_t>scratch.memory.shape[0] < size:
         scratch = this_thread.scratch = Scratch(np.empty(size, np.uint8))
+    c.reuse_scratch(&scratch.memory[0], scratch.memory.shape[0])
     return scratch
 
 

@@ -114,10 +114,15 @@ cdef class Tensor(Operand):
             self.block = max(self.channels, 1)
         else:
             self.block = self.is_dense([column, row, channel, 0])
-        if not self.block or <uintptr_t>self.view.buf % self.view.itemsize:
+        if not self.block:
             raise NeedsCopy(
-                f"{name} must be dense (contiguous) and aligned, got shape {array.shape} with "
-                f"strides {array.strides} at address {<uintptr_t>self.view.buf:#x}"
+                f"{name} must be dense (contiguous), got shape {array.shape} with "
+                f"strides {array.strides}"
+            )
+        if <uintptr_t>self.view.buf % self.view.itemsize:
+            raise NeedsCopy(
+                f"{name} must be aligned to its elements' {self.view.itemsize} bytes, "
+                f"got address {<uintptr_t>self.view.buf:#x}"
             )
         self.tensor = c.rp_tensor(
             <char *>self.view.buf, self.tensor.type,

@@ -113,3 +113,7 @@ cdef extern from "roipool.h" nogil:
     void rp_read_candidates(const rp_selection *, void *, ptrdiff_t, int64_t *, int64_t *, float *)
     void rp_prior_boxes(const rp_prior_grid *, float *)
     void rp_decode_boxes(const rp_coding *, const int64_t *, ptrdiff_t, float *)
+
+
+cdef extern from "base.h":
+    void reuse_scratch(void *scratch, size_t bytes)

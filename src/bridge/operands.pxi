@@ -9,9 +9,12 @@ cdef object ndarray = np.ndarray, empty = np.empty
 
 def as_array(name, value):
     try:
-        return np.asarray(value)
+        array = np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise TypeError(f"{name} cannot be read as an array: {error}") from None
+        raise TypeError(f"{name} cannot be read as a NumPy array: {error}") from None
+    if array.dtype.kind == "O" and array.ndim == 0:
+        raise TypeError(f"{name} must be an array, got {type(value).__name__}")
+    return array
 
 
 def real_array(name, value):
@@ -44,7 +47,8 @@ def input_tensor(name, value, layout, types=FEATURE_TYPES, bint copy=True):
         *others, last = map(str, types)
         wanted = f"{', '.join(others)} or {last}" if others else last
         raise TypeError(
-            f"{name} must be {wanted}, got {dtype}; convert it with {name}.astype(np.{types[0]})"
+            f"{name} must be {wanted}, got {dtype}; "
+            f"convert it with np.asarray({name}).astype(np.{types[0]})"
             + (", and dequantize it if it is quantized" if dtype.kind in "iu" else "")
         )
     cdef Tensor tensor

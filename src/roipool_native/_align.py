@@ -77,7 +77,7 @@ def roi_align(
         aligned,
         out_dtype,
     )
-    features = _core.input_tensor("x", x, layout)
+    features = _core.input_tensor("x", x, info.layout)
     boxes = _core.roi_matrix(rois, features.count)
     output = jobs.align_output(info, features, boxes, out)
     return run_job(jobs.align_job(info, features, boxes, output), threads)

@@ -85,7 +85,7 @@ def choice(name: str, value: T, options: Collection[T]) -> T:
     if not isinstance(value, str | None) or value not in options:
         known = ", ".join(map(repr, options))
         raise ValueError(f"{name} must be one of {known}, got {brief(value)}")
-    return value
+    return next(option for option in options if option == value)  # never a subclass of str
 
 
 def items(value: Any) -> list[Any]:

@@ -75,8 +75,8 @@ def detect(
     Parameters
     ----------
     deltas : array_like, shape (A, 4 or more)
-        float32, float16, uint8 or int8. Columns after the fourth are ignored. A leading axis of 1
-        is fine, here and in `scores`.
+        float32, float16, uint8 or int8; other real types are copied to float32. Columns after the
+        fourth are ignored. A leading axis of 1 is fine, here and in `scores`.
     scores : array_like, shape (A,) or (A, classes)
     priors : array_like, shape (A, 4), optional
         Corners. Without them, `deltas` are boxes in `box_format`.

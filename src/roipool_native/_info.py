@@ -29,9 +29,9 @@ class Info(Record):
     output_quant: Quant | None = None
 
     def __post_init__(self) -> None:
-        arguments.choice("layout", self.layout, LAYOUTS)
-        arguments.choice("out_layout", self.out_layout, (*LAYOUTS, None))
         self._store(
+            layout=arguments.choice("layout", self.layout, LAYOUTS),
+            out_layout=arguments.choice("out_layout", self.out_layout, (*LAYOUTS, None)),
             output_size=arguments.pair("output_size", self.output_size, arguments.output_side),
             spatial_scale=arguments.positive("spatial_scale", self.spatial_scale),
             input_quant=as_quant("input_quant", self.input_quant),
@@ -64,7 +64,7 @@ class ROIPoolingInfo(Info):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        arguments.choice("mode", self.mode, ("caffe", "acl"))
+        self._store(mode=arguments.choice("mode", self.mode, ("caffe", "acl")))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -117,13 +117,12 @@ _PLAIN_TYPES = (int, float, str, type, np.dtype, np.number, type(None))
 
 def make_info(kind: type[InfoT], output_size: Any, *values: Any) -> InfoT:
     """Build settings from values in the order of the fields. A loop checks them only once."""
-    # Apart, the sides count towards the cache's key by type too: (7.0, 7.0) is not (7, 7).
-    if type(output_size) is tuple and len(output_size) == 2:
-        key = (kind, *output_size)
-    else:
-        key = (kind, output_size, output_size)
+    # The cache tells values apart by type, but not the items of a tuple: (7.0, 7.0) is not (7, 7).
+    item_types = None
+    if type(output_size) is tuple or values[3] is not None or values[4] is not None:
+        item_types = _item_types(output_size, *values[3:5])
     try:
-        info: InfoT = _cached_info(*key + values)  # type: ignore[arg-type]
+        info: InfoT = _cached_info(*(kind, item_types, output_size) + values)  # type: ignore[arg-type]  # noqa: RUF005
     except TypeError:
         pass
     else:
@@ -131,14 +130,18 @@ def make_info(kind: type[InfoT], output_size: Any, *values: Any) -> InfoT:
     return _new_info(kind, output_size, *values)
 
 
+def _item_types(*values: Any) -> tuple[type, ...]:
+    return tuple([type(item) for value in values if isinstance(value, tuple) for item in value])
+
+
 def _new_info(kind: type[InfoT], *values: Any) -> InfoT:
     return kind(**dict(zip(kind.__dataclass_fields__, values, strict=True)))
 
 
 @functools.lru_cache(maxsize=64, typed=True)
-def _cached_info(kind: type[Info], height: Any, width: Any, *values: Any) -> Any:
+def _cached_info(kind: type[Info], _item_types: object, *values: Any) -> Any:
     """Raise TypeError for values that cannot be cached, as lru_cache does for a list."""
-    for value in height, width, *values:
+    for value in values:
         if not all(isinstance(item, _PLAIN_TYPES) for item in arguments.items(value)):
             raise TypeError
-    return _new_info(kind, (height, width), *values)
+    return _new_info(kind, *values)

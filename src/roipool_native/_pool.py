@@ -78,7 +78,7 @@ def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords 
     return_argmax : bool
         Also return where each maximum is, for `roi_pool_backward`.
     out : array, optional
-        A dense array to write to. It is untouched after an error.
+        A dense array to write to. It is untouched after bad input.
     threads : int, optional
         The most threads to use; see `schedule`.
 
@@ -105,7 +105,7 @@ def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords 
         output_quant,
         mode,
     )
-    features = _core.input_tensor("x", x, layout)
+    features = _core.input_tensor("x", x, info.layout)
     boxes = _core.roi_matrix(rois, features.count)
     output = jobs.output_for(info, features, boxes, out, features.dtype, features.channels)
     argmax = None

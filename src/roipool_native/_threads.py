@@ -1,18 +1,16 @@
 """The thread pool, and running a list of windows on it."""
 
-import functools
 import os
-from _thread import LockType, allocate_lock  # as `threading` has them, without its import time
+import sys
+from _queue import SimpleQueue
+from _thread import RLock  # as `threading` has it, without its import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from functools import cache, partial
 
 from . import _arguments as arguments
 from ._window import ThreadInfo, Window
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 MAX_THREADS = 256
 
@@ -36,14 +34,32 @@ def thread_count(threads: int | None) -> int:
     return min(arguments.integer("threads", threads, 1), MAX_THREADS)
 
 
-@functools.cache
-def _pool() -> "Executor":
-    # Imported late: it takes longer than the whole of this package.
-    from concurrent.futures import ThreadPoolExecutor
+class _Pool:
+    """Threads that take errands from a queue.
 
-    return ThreadPoolExecutor(MAX_THREADS, "roipool")
+    The standard executor holds locks in Python code, where Ctrl-C can leave them held for good.
+    """
+
+    def __init__(self) -> None:
+        self._errands: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._size = 0
+
+    def offer(self, errands: list[Callable[[], None]]) -> None:
+        """Have a thread for each errand, and queue them."""
+        while self._size < len(errands):
+            from threading import Thread  # late, for its import time
+
+            Thread(target=self._serve, name="roipool", daemon=True).start()
+            self._size += 1
+        for errand in errands:
+            self._errands.put(errand)
+
+    def _serve(self) -> None:
+        while True:
+            self._errands.get()()
 
 
+_pool = cache(_Pool)
 # The pool's threads do not exist in a forked child.
 os.register_at_fork(after_in_child=_pool.cache_clear)
 
@@ -53,42 +69,49 @@ def run_windows(task: Task, windows: Iterable[Window], threads: int) -> None:
 
     After an exception, Ctrl-C included, no window starts; it is raised once none is running.
     """
-    pending = deque(windows)
+    # An errand may wait long in the queue, so it holds the task and its arrays only through this.
+    pending = deque(partial(task, window) for window in windows)
     errors: list[BaseException] = []
-    working = [allocate_lock() for _ in range(threads)]
+    # A helper holds its lock while it works. In the end this thread takes them all, for good.
+    working = {thread_id: RLock() for thread_id in range(1, threads)}
 
     def work(thread_id: int) -> None:
         info = ThreadInfo(thread_id, threads)
-        with working[thread_id]:
-            while True:
-                try:
-                    window = pending.popleft()
-                except IndexError:
-                    return
-                try:
-                    task(window, info)
-                except BaseException as error:
-                    pending.clear()
-                    errors.append(error)
+        while True:
+            try:
+                run = pending.popleft()
+            except IndexError:
+                return
+            try:
+                run(info)
+            except BaseException as error:
+                pending.clear()
+                errors.append(error)
+
+    def help_out(thread_id: int) -> None:
+        if working[thread_id].acquire(blocking=False):
+            try:
+                work(thread_id)
+            finally:
+                working[thread_id].release()
 
     try:
-        # At interpreter shutdown no pool can be used or imported, and this thread does everything.
-        with suppress(RuntimeError, ImportError):
-            for thread_id in range(1, threads):
-                _pool().submit(work, thread_id)
+        # Where no thread can be started, as at interpreter shutdown, this one does everything.
+        if not sys.is_finalizing():
+            with suppress(RuntimeError):
+                _pool().offer([partial(help_out, thread_id) for thread_id in working])
         work(0)
     finally:
         pending.clear()
-        _wait_for(working)
+        _take(working.values())
     if errors:
         raise errors[0]
 
 
-def _wait_for(locks: list[LockType]) -> None:
+def _take(locks: Collection[RLock]) -> None:
     try:
         for lock in locks:
-            with lock:
-                pass
-    except KeyboardInterrupt:
-        _wait_for(locks)
+            lock.acquire()
+    except BaseException:  # from a signal handler
+        _take(locks)
         raise

@@ -91,6 +91,9 @@ def run(
     if missing := options.peers - available:
         parser.error(f"not installed: {', '.join(sorted(missing))}")
 
+    if flags.save and not flags.save.parent.is_dir():
+        parser.error(f"--save: no directory {flags.save.parent}")
+
     def wanted(case: str) -> bool:
         if flags.workloads:
             return any(fnmatchcase(case, pattern) for pattern in flags.workloads)
@@ -105,7 +108,9 @@ def run(
     machine, records, wrong = _machine(options), [], []
     if not flags.json:
         print(", ".join(f"{key} {value}" for key, value in machine.items()))
-        print("One thread, into a preallocated output, unless stated.\n", flush=True)
+        print("One thread, into a preallocated output, unless stated.")
+        print("'floor' only fills the output; 'scalar' is our backend without vector instructions.")
+        print("" if options.peers else "No peer takes part: see --peers in --help.\n", flush=True)
     done, total = 0, sum(map(wanted, names))
     for table in tables:
         rows = {}
