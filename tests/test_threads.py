@@ -16,6 +16,7 @@ from support.layouts import PLAIN
 from support.memory import guarded
 
 import roipool_native as rp
+from roipool_native import _scheduler
 
 both_kernels = pytest.mark.parametrize("op", KERNELS)
 PATIENCE = 120
@@ -225,7 +226,9 @@ def test_small_and_single_threaded_jobs_stay_on_the_calling_thread(count, thread
 
 
 @pytest.mark.concurrency
-def test_a_large_job_has_more_windows_than_threads_and_runs_them_at_once():
+@pytest.mark.parametrize("each", [1, 2])
+def test_a_large_job_has_windows_for_each_thread_and_runs_them_at_once(monkeypatch, each):
+    monkeypatch.setattr(_scheduler, "WINDOWS_PER_THREAD", each)
     together, windows, seen = threading.Barrier(2, timeout=PATIENCE), [], set()
 
     def hook(_, window):
@@ -235,7 +238,7 @@ def test_a_large_job_has_more_windows_than_threads_and_runs_them_at_once():
             together.wait()
 
     rp.schedule(watched_kernel(hook, 5000)[0], 2)
-    assert len(windows) > len(seen) == 2
+    assert (len(seen), len(windows)) == (2, 2 * each)
     assert sum(len(window.rois) * len(window.channels) for window in windows) == 5000 * 32
 
 

@@ -1,6 +1,7 @@
 """Dividing a job into windows, and deciding how many threads it is worth."""
 
 import math
+import os
 
 from . import _arguments as arguments
 from ._arguments import brief
@@ -15,8 +16,9 @@ from ._window import Window, split_range
 WORK_FOR_TWO = 6e6
 # Ctrl-C is seen between windows, so none is larger than this.
 WORK_PER_WINDOW = 4e8
-# With more windows than threads, a big core takes over what a little one has not reached.
-WINDOWS_PER_THREAD = 2
+# With more windows than threads, a big core takes over what a little one has not reached. But each
+# window plans the boxes again, and a board with up to four cores has only one kind.
+WINDOWS_PER_THREAD = 2 if (os.cpu_count() or 1) > 4 else 1
 
 
 def channel_unit(*tensors: Tensor) -> int:
