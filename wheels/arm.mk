@@ -5,7 +5,7 @@ ARM_PYTHON := $(ARM_SYSROOT)/python
 ARM_PYTHON_310 := build/arm/python3.10/python
 ARM_SITE := build/arm/abi3/site
 ARM_CC := $(TOOLS)/bin/python -m ziglang cc -target aarch64-linux-gnu.2.17
-ARM_TESTS := test-a53 test-a76 test-cp310 $(if $(filter aarch64,$(shell uname -m)),test-board)
+ARM_TESTS := test-a53 test-cp310 test-a76 $(if $(filter aarch64,$(shell uname -m)),test-board)
 EXPECT_NEON := ROIPOOL_EXPECT_BACKEND=neon
 # What is worth repeating under QEMU once test-a53 has run everything.
 NEON_ONLY := $(EXPECT_NEON) ROIPOOL_TEST_BACKENDS=neon
@@ -38,7 +38,7 @@ test-a76: $(ARM_SITE)/.installed
 # Its kernels are the abi3 wheel's, so the slowest tests of those are not repeated.
 test-cp310: build/arm/cp310/site/.installed
 	$(NEON_ONLY) QEMU_CPU=cortex-a53 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON_310) $(PYTEST) $(NEON_TESTS) \
-		$(addprefix --ignore=tests/test_,fuzz.py guard_pages.py shapes.py)
+		$(addprefix --ignore=tests/test_,fuzz.py guard_pages.py layouts.py memory.py routes.py shapes.py)
 
 test-board: $(ARM_SITE)/.installed
 	$(EXPECT_NEON) PYTHONPATH="$(CURDIR)/$(<D)" $(TOOLS)/bin/python $(PYTEST) tests

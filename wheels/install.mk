@@ -18,8 +18,9 @@ test-install: test-sdist test-git $(WHEEL_INSTALLS) ## Install the sdist, a git 
 test-sdist: build/python/$(OLDEST_PYTHON)/.ready sdist
 	wheels/try-install.sh --suite $(<D)/bin/python "$(CURDIR)"/build/sdist/*.tar.gz 'numpy==1.24.*'
 
+# The sdist tries the default flags. This build takes half the time.
 test-git: build/python/$(NEWEST_PYTHON)/.ready
-	wheels/try-install.sh --suite $(<D)/bin/python "git+file://$(CURDIR)"
+	wheels/try-install.sh --suite $(<D)/bin/python "git+file://$(CURDIR)" -Csetup-args=-Doptimization=1
 
 $(WHEEL_INSTALLS): test-wheel-%: build/python/%/.ready build/abi3/.built
 	wheels/try-install.sh $(<D)/bin/python "$(CURDIR)"/build/abi3/dist/*.whl

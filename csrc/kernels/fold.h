@@ -123,11 +123,11 @@ INLINE void fold_bin(reduction r, origin o, int count, bool resume, fold f, cons
 INLINE void fold_taps(reduction r, origin o, int count, bool resume, const fold *job,
                       ptrdiff_t first) {
     const fold f = with_constant_strides(o, *job);
-    const bool trims = MANY_VARIANTS && has_float_lanes(r) && !o.map && !resume && count > 2;
+    const bool trims = has_float_lanes(r) && !o.map && !resume && count > 2;
     const rp_tap *taps = f.taps + first;
     char *to = f.to;
     for (ptrdiff_t bins = f.bins; bins > 0; bins--, taps += f.length, to += f.to_bin) {
-        if (trims && taps[count - 1].cell == taps[count - 2].cell)
+        if (MANY_VARIANTS && trims && taps[count - 1].cell == taps[count - 2].cell)
             fold_bin(r, o, count - 1, resume, f, taps, to);
         else
             fold_bin(r, o, count, resume, f, taps, to);

@@ -140,7 +140,8 @@ NOINLINE void pool_pairs(reduction r, const paired_bins *b) {
 }
 
 NOINLINE void stream_pairs(reduction r, const paired_bins *b) {
-    WITH_CONSTANT_MAXIMUM(r, pool_pairs_as, true, b);
+    if (MANY_VARIANTS) /* it is not called otherwise */
+        WITH_CONSTANT_MAXIMUM(r, pool_pairs_as, true, b);
 }
 
 #endif
