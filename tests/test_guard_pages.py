@@ -144,9 +144,8 @@ def test_crops_of_a_frame_at_every_scale(rng, guards, channels):
     boxes = [[1, 2.3, 1.2, 2.3 + side, 9.1 + side / 8] for side in sides]
     boxes += [[1, 160 - side, 11.4, 160, 40 - rise] for side in sides for rise in (0, 2)]
     boxes += [[0, 90.2, 30.1, 20.5, 3.3], [0, -20.5, -6, 50.1, 20], [0, 120, 20, 190.7, 52]]
-    boxes += [
-        [0, 149, 3.2, 149 + 29 * 5.5, 30]
-    ]  # two columns on the map, too far apart for a table
+    # Two columns on the map, too far apart for a table.
+    boxes += [[0, 149, 3.2, 149 + 29 * 5.5, 30]]
     params = {"output_size": (23, 29), "sampling_ratio": 1, "aligned": True, "out_dtype": "float32"}
     frame = random_map(rng, (2, channels, 40, 160), "uint8")
     case = Case("roi_align", frame, np.float32(boxes), **params)

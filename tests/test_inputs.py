@@ -116,6 +116,11 @@ def test_names_may_be_subclasses_of_str(rng):
     """As NumPy's strings and the members of a StrEnum are."""
     case = small_case(rng, "roi_pool", mode=np.str_("acl"))
     case.verify(call(case, layout=np.str_("NHWC")), "NHWC")
+    pyramid = small_case(rng, "multiscale_roi_align")
+    pyramid.verify(call(pyramid, layout=np.str_("NHWC")), "NHWC")
+    x, rois = np.ones((1, 1, 1, 1), np.float32), [[0, 0, 0, 0, 0]]
+    argmax = np.zeros(x.shape, np.int32)
+    assert rp.roi_pool_backward(x, rois, argmax, x.shape, layout=np.str_("NHWC")).item() == 1
     assert type(rp.ROIPoolingInfo(output_size=1, mode=np.str_("acl")).mode) is str
     boxes = rp.decode_boxes([[0, 0, 0, 0]], [[1, 2, 3, 4]], size_coding=np.str_("exp"))
     assert boxes.tolist() == [[1, 2, 3, 4]]

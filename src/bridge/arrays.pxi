@@ -91,11 +91,10 @@ cdef class Tensor(Operand):
     # What the caller passed, which may be a torch tensor. Functions return their output's.
     cdef readonly object source
 
-    def __cinit__(self, array, str name, layout, source=None):
+    def __cinit__(self, array, str name, str layout, source=None):
         self.source = array if source is None else source
         self.tensor.type = <c.rp_type>self.hold(array, name)
-        cdef bint planar = layout == "NCHW"
-        cdef int dimensions = 5 if not planar and layout == "NC1HWC0" else 4
+        cdef int dimensions = 5 if layout == "NC1HWC0" else 4
         if self.view.ndim != dimensions:
             raise ValueError(
                 f"{name} must have {dimensions} dimensions in layout {layout}, "
@@ -103,7 +102,7 @@ cdef class Tensor(Operand):
             )
         cdef const Py_ssize_t *shape = self.view.shape
         cdef int channel = 1, row = 2, column = 3
-        if not planar and dimensions == 4:
+        if layout == "NHWC":
             channel, row, column = 3, 1, 2
         self.count, self.channels = shape[0], shape[channel]
         self.height, self.width = shape[row], shape[column]

@@ -27,7 +27,7 @@ def prior_boxes(
 
 
 def decode_boxes(
-    Matrix values not None, const int64_t[::1] rows, tuple quant, form, bint y_first,
+    Matrix values not None, const int64_t[::1] rows, tuple quant, str form, bint y_first,
     const float[:, ::1] priors, const float[:, ::1] variances,
 ):
     """Return the corners of some rows, or of all. `variances` has one row, or one a prior."""

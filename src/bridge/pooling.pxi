@@ -41,7 +41,7 @@ cdef class Operator:
     cdef c.rp_operator op
 
     def __cinit__(
-        self, rule, float scale, *, int sampling_ratio=0, bint aligned=False,
+        self, str rule, float scale, *, int sampling_ratio=0, bint aligned=False,
         bint position_sensitive=False, int input_zero=0, int output_zero=0, float gain=1,
         const uint8_t[::1] table=None, tuple pyramid=None,
     ):

@@ -165,7 +165,7 @@ def multiscale_roi_align(
         output_quant=output_quant,
         out_dtype=out_dtype,
     )
-    maps = _pyramid_maps(features, layout)
+    maps = _pyramid_maps(features, info.layout)
     scales = [arguments.positive("spatial_scales", s) for s in arguments.items(spatial_scales)]
     first = _first_level(scales, len(maps))
     canonical = (

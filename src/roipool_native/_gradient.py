@@ -58,7 +58,7 @@ def roi_pool_backward(
     >>> rp.roi_pool_backward(np.ones_like(pooled), rois, argmax, x.shape)[0, 0].tolist()
     [[0.0, 1.0], [0.0, 0.0]]
     """
-    arguments.choice("layout", layout, LAYOUTS)
+    layout = arguments.choice("layout", layout, LAYOUTS)
     grad = _core.input_tensor("grad_output", grad_output, layout, FLOAT_TYPES)
     shape = tuple(
         arguments.integer("a side of input_shape", n) for n in arguments.items(input_shape)

@@ -139,7 +139,7 @@ def _new_info(kind: type[InfoT], *values: Any) -> InfoT:
 
 
 @functools.lru_cache(maxsize=64, typed=True)
-def _cached_info(kind: type[Info], _item_types: object, *values: Any) -> Any:
+def _cached_info(kind: type[Info], _key: object, *values: Any) -> Any:
     """Raise TypeError for values that cannot be cached, as lru_cache does for a list."""
     for value in values:
         if not all(isinstance(item, _PLAIN_TYPES) for item in arguments.items(value)):
