@@ -38,6 +38,7 @@ py.extension_module(
   'csrc/bins.c',
   'csrc/candidates.c',
   'csrc/decode.c',
+  'csrc/maxima.c',
   'csrc/scratch.c',
   'csrc/plan.c',
   'csrc/priors.c',

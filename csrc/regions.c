@@ -1,5 +1,7 @@
 #include "regions.h"
 
+#include "maxima.h"
+
 /* The fixed cost of repacking a row, in cells. */
 enum { ROW_OVERHEAD = 4 };
 
@@ -84,6 +86,7 @@ static bool measure(const rp_job *job, const rp_machine *m, const rp_workspace *
                           .table_lines = slot_lines,
                           .row_lines = slot_lines,
                           .cells = together,
+                          .tables = PLAIN_CELLS,
                           .oversized = slots * slot_lines > w->tile_lines};
     return !region->oversized && together <= apart;
 }
@@ -95,48 +98,8 @@ static void turn_rows_into_slots(const rp_workspace *w, const rp_region *region)
         int32_t first = (int32_t)(y->low - region->top) % slots;
         for (ptrdiff_t t = 0, taps = axis_taps(y); t < taps; t++) {
             int32_t slot = first + y->taps[t].cell;
-            y->taps[t].cell = (slot < slots ? slot : slot - slots) << region->paired;
+            y->taps[t].cell = (slot < slots ? slot : slot - slots) << has_maxima(region);
         }
-    }
-}
-
-static ptrdiff_t pairs_in(const rp_axis *axis) { return (axis->length + 1) / 2; }
-
-/* Compares the lines that each way loads and stores. Tables that overflow the cache cost more. */
-static bool pairing_pays(const rp_job *job, const rp_machine *m, const rp_workspace *w,
-                         const rp_region *region) {
-    ptrdiff_t lines = PAIRED_TABLES * region->slots * region->table_lines;
-    if (!takes_maximum(job->op) || job->argmax.data || lines > w->tile_lines)
-        return false;
-    ptrdiff_t saved = 0, paired_taps = 0;
-    for (ptrdiff_t i = region->start; i < region->stop; i++) {
-        const rp_axis *y = &box_in_order(w, i)->y, *x = &box_in_order(w, i)->x;
-        saved += axis_bins(y) * (axis_cells(x) * (y->length + 1) + axis_taps(x));
-        paired_taps += axis_bins(y) * axis_bins(x) * pairs_in(y) * pairs_in(x);
-    }
-    return saved > (6 * region->cells + paired_taps) * (lines > m->cached_lines ? 3 : 1);
-}
-
-/* Rewrites an axis with half the taps. A pair is named by its `second` cell or by its first, moved
- * on by `to_pairs`. A bin of one cell keeps it. No tap is overwritten before it has been read. */
-static void pair_taps(rp_axis *axis, bool second, int32_t to_pairs) {
-    ptrdiff_t length = axis->length, pairs = pairs_in(axis);
-    rp_tap *to = axis->taps;
-    for (const rp_tap *from = to, *end = from + axis_taps(axis); from < end; from += length) {
-        int32_t cells = from[length - 1].place - from[0].place + 1;
-        rp_tap last = from[cells > 1 ? cells - 2 + second : 0];
-        for (ptrdiff_t t = 0; t < pairs; t++, to++) {
-            *to = 2 * t < cells - 2 ? from[2 * t + second] : last;
-            to->cell += cells > 1 ? to_pairs : 0;
-        }
-    }
-    axis->length = (int32_t)pairs;
-}
-
-static void pair_boxes(const rp_workspace *w, const rp_region *region) {
-    for (ptrdiff_t i = region->start; i < region->stop; i++) {
-        pair_taps(&box_in_order(w, i)->y, true, 1);
-        pair_taps(&box_in_order(w, i)->x, false, (int32_t)region->table_lines);
     }
 }
 
@@ -156,15 +119,15 @@ bool rp_next_region(const rp_job *job, const rp_machine *machine, const rp_works
         walk->alone_until = stop;
         measure(job, machine, w, start, start + 1, region);
     }
-    region->paired = pairing_pays(job, machine, w, region);
-    if (region->paired) {
-        region->slot_lines *= PAIRED_TABLES;
+    region->tables = rp_choose_tables(job, machine, w, region);
+    if (has_maxima(region)) {
+        region->slot_lines *= region->tables;
         region->row_lines = region->slot_lines / 2;
     }
     if (!region->oversized)
         turn_rows_into_slots(w, region);
-    if (region->paired)
-        pair_boxes(w, region);
+    if (has_maxima(region))
+        rp_use_tables(w, region);
     walk->next = region->stop;
     return true;
 }

@@ -1,11 +1,7 @@
 /* Grouping boxes into regions: parts of an image that are repacked once for all their boxes.
  *
  * A region's boxes are visited by their bottom edge, so a tile only has to keep as many rows as the
- * tallest box has. It is a ring: row r of the map lives in slot (r - top) % slots.
- *
- * Where maxima are taken over the same cells many times, a region is paired. Each slot then has
- * four tables, one after another: its row's cells; the maximum of each with the cell to its right;
- * and the maxima of those two tables with the same tables of the row above. */
+ * tallest box has. It is a ring: row r of the map lives in slot (r - top) % slots. */
 #ifndef RP_REGIONS_H
 #define RP_REGIONS_H
 
@@ -16,11 +12,13 @@ typedef struct {
     ptrdiff_t image, top, bottom, left;
     ptrdiff_t slots, slot_lines;
     ptrdiff_t table_lines; /* in one table of a slot */
-    ptrdiff_t row_lines;   /* from one row tap's cell to the next: half a slot, if paired */
+    ptrdiff_t row_lines;   /* from one row tap's cell to the next: half a slot, with maxima */
     ptrdiff_t cells;       /* to repack */
-    bool paired;
+    rp_tables tables;
     bool oversized; /* one box that no tile can hold: its rows pass through one at a time */
 } rp_region;
+
+INLINE bool has_maxima(const rp_region *region) { return region->tables > PLAIN_CELLS; }
 
 /* Walks the boxes at positions [next, stop). Those before `alone_until` each get a region. */
 typedef struct {

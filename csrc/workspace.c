@@ -16,7 +16,7 @@ static ptrdiff_t lines_a_cell(const rp_job *job) {
     if (job->op->position_sensitive) /* a vector, at most half a line, for each bin of a row */
         return ceil_div(job->out.width, 2);
     ptrdiff_t tiles = least(ceil_div(most(job->x.block, job->out.block), LINE_FLOATS), MOST_TILES);
-    return takes_maximum(job->op) ? tiles * PAIRED_TABLES : tiles;
+    return takes_maximum(job->op) ? tiles * PAIRED : tiles;
 }
 
 rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory) {

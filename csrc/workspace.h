@@ -12,11 +12,12 @@ enum {
     STAGED_LINES = 1024,
     /* Tiles that one visit to a box may serve. */
     MOST_TILES = 4,
-    /* The tables of a paired region: see regions.h. */
-    PAIRED_TABLES = 4,
     /* The widest channel block that is pooled along its rows. */
     NARROW_BLOCK = 4,
 };
+
+/* What a tile holds, as its number of lines for each cell: see maxima.h. */
+typedef enum { PLAIN_CELLS = 1, STACKED = 2, PAIRED = 4 } rp_tables;
 
 typedef struct {
     int32_t low, high;

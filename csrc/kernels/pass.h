@@ -4,6 +4,7 @@
 
 #include "ahead.h"
 #include "stage.h"
+#include "tables.h"
 
 typedef struct {
     rp_region region;
@@ -36,9 +37,8 @@ NOINLINE void fill_slots(const run *r, const pass *p, ptrdiff_t start, ptrdiff_t
         for (ptrdiff_t n = 0; n < p->count && cells.cells > 0; n++) {
             char *column = p->tiles[n] + (span.low - region->left) * LINE;
             repack_row(r, p, n, cells, column + slot);
-            if (region->paired)
-                pair_cells(r->on_tiles, column + slot, column + (slot ? slot : ring) - pitch,
-                           region->table_lines * LINE, cells.cells);
+            if (has_maxima(region))
+                build_tables(r->on_tiles, region, column, slot, cells.cells);
         }
     }
 }
@@ -79,7 +79,7 @@ INLINE bool skips_staging(const run *r, const pass *p) {
         return false;
     if (r->job->argmax.data)
         return whole_lines(p->argmax, p->count) == p->count;
-    return MANY_VARIANTS && p->region.paired && p->count > 1 && !r->job->op->requantize;
+    return MANY_VARIANTS && has_maxima(&p->region) && p->count > 1 && !r->job->op->requantize;
 }
 
 NOINLINE void stream_box(const run *r, const pass *p, const rp_box *box) {
@@ -87,12 +87,12 @@ NOINLINE void stream_box(const run *r, const pass *p, const rp_box *box) {
     const patch bins = band_patch(r, box, rows);
     const ptrdiff_t pixel = p->out->pixel_bytes, to_row = r->job->out.width * pixel;
     if (!r->job->argmax.data) {
-        paired_bins all = on_pairs(box, rows_on_tile(&p->region, p->tiles[0], box, rows),
-                                   (strided){patch_start(p->out, bins), to_row});
+        lookup all = lookup_of(box, rows_on_tile(&p->region, p->tiles[0], box, rows),
+                               (strided){patch_start(p->out, bins), to_row});
         all.tiles = p->count;
         all.tile_bytes = p->tiles[1] - p->tiles[0];
         all.to_bin = pixel;
-        stream_pairs(r->on_tiles, &all);
+        stream_from_tables(r->on_tiles, &all);
         return;
     }
     for (ptrdiff_t n = 0; n < p->count; n++)
@@ -125,7 +125,7 @@ INLINE void pool_band(bool usual, const run *r, const pass *p, const rp_box *box
                   distance_to_output(r, out + n, bins, offset));
         if (box->has_empty_bins)
             stage_empty_bins(r, box, rows, offset);
-        if (!usual && (!p->region.paired || r->on_tiles != MAX_I16)) /* see store_bin */
+        if (!usual && (!has_maxima(&p->region) || r->on_tiles != MAX_I16)) /* see store_bin */
             staged.lines.pitch = convert_staged(r, r->on_tiles, offset, bins.cells);
     }
     fetch_ahead(ahead);

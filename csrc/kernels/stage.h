@@ -5,7 +5,7 @@
 
 #include "argmax.h"
 #include "emit.h"
-#include "pairs.h"
+#include "lookup.h"
 
 /* Some rows of a box's bins: their row taps, the cells that those name, and where the bins go. */
 typedef struct {
@@ -86,16 +86,16 @@ INLINE bin_rows rows_on_tile(const rp_region *region, char *tile, const rp_box *
         .last = true};
 }
 
-INLINE paired_bins on_pairs(const rp_box *box, bin_rows y, strided to) {
-    return (paired_bins){.rows = y.taps,
-                         .row_length = y.length,
-                         .row_count = y.rows,
-                         .x = &box->x,
-                         .cells = y.cells.data,
-                         .row_bytes = y.cells.pitch,
-                         .to = to.data,
-                         .to_row = to.pitch,
-                         .output_distance = y.output_distance};
+INLINE lookup lookup_of(const rp_box *box, bin_rows y, strided to) {
+    return (lookup){.rows = y.taps,
+                    .row_length = y.length,
+                    .row_count = y.rows,
+                    .x = &box->x,
+                    .cells = y.cells.data,
+                    .row_bytes = y.cells.pitch,
+                    .to = to.data,
+                    .to_row = to.pitch,
+                    .output_distance = y.output_distance};
 }
 
 /* Stages a band from `offset` on, out of a tile that holds all of the box's rows. */
@@ -107,10 +107,10 @@ INLINE void stage(const run *r, const rp_region *region, char *tile, const rp_bo
     bin_rows y = rows_on_tile(region, tile, box, filled);
     y.offset = row_offset(r, box, rows, filled.start, offset);
     y.output_distance = output_distance;
-    if (region->paired) {
-        paired_bins bins =
-            on_pairs(box, y, (strided){r->w.staged + y.offset, r->job->out.width * LINE});
-        pool_pairs(r->on_tiles, &bins);
+    if (has_maxima(region)) {
+        lookup bins =
+            lookup_of(box, y, (strided){r->w.staged + y.offset, r->job->out.width * LINE});
+        stage_from_tables(r->on_tiles, &bins);
     } else {
         reduce_rows(r, box, y);
     }

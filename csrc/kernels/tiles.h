@@ -7,7 +7,7 @@
 
 /* Where channels are adjacent in memory, several tiles a pass make longer runs of reads and writes.
  * Scattered single lines are streamed at as little as a third of the rate of four, which is worth
- * missing L2. Paired tiles are read so often that they may overflow it only twofold. */
+ * missing L2. Tables of maxima are read so often that they may overflow it only twofold. */
 static ptrdiff_t tiles_a_pass(const run *r, const rp_region *region) {
     ptrdiff_t full = r->machine.tile_channels, room = r->w.tile_lines;
     ptrdiff_t tile_lines = region->slots * region->slot_lines;
@@ -15,7 +15,7 @@ static ptrdiff_t tiles_a_pass(const run *r, const rp_region *region) {
         return 1;
     if (!r->streaming || r->job->out.block <= full)
         room = least(room, r->machine.cached_lines / 2);
-    else if (region->paired)
+    else if (has_maxima(region))
         room = least(room, 2 * most(r->machine.cached_lines, tile_lines));
     return clamp(room / tile_lines, 1, MOST_TILES);
 }

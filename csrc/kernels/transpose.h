@@ -59,6 +59,11 @@ INLINE void transpose_strip(ptrdiff_t size, bool to_lines, ptrdiff_t depth, stri
 INLINE void transpose(ptrdiff_t size, bool to_lines, strided planes, strided lines,
                       ptrdiff_t channels, ptrdiff_t cells) {
     const ptrdiff_t side = block_side(size);
+    if (cells < side && channels * size == LINE) { /* the longer loop goes inside, unrolled */
+        for (; cells > 0; cells--, planes.data += size, lines.data += lines.pitch)
+            transpose_elements(size, to_lines, planes, lines, LINE / size, 1);
+        return;
+    }
     if (channels < side || cells < side) {
         transpose_elements(size, to_lines, planes, lines, channels, cells);
         return;

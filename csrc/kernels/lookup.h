@@ -1,34 +1,13 @@
-/* Max pooling on a tile that also holds the maxima of every 1x2, 2x1 and 2x2 block of cells. A bin
- * then has about a quarter of the taps, and takes one pass instead of two folds. */
-#ifndef RP_PAIRS_H
-#define RP_PAIRS_H
+/* Max pooling on a tile that has tables of maxima: see maxima.h. A bin then has about a quarter of
+ * the taps, and takes one pass instead of two folds. */
+#ifndef RP_LOOKUP_H
+#define RP_LOOKUP_H
 
 #include "fold.h"
 #include "regions.h"
 
-/* Completes a slot of which `count` cells have just been repacked. */
-INLINE void pair_cells_as(reduction r, char *slot, const char *slot_above, ptrdiff_t table_bytes,
-                          ptrdiff_t count) {
-    const vec unused = vec_splat(0);
-    const reduction first = r == MAX_F32 ? RAW_F32 : r;
-    group here = begin(first, group_load(slot), unused);
-    for (; count > 0; count--, slot += LINE, slot_above += LINE) {
-        group above = group_load(slot_above), both_above = group_load(slot_above + table_bytes);
-        group right = group_load(slot + LINE);
-        finish_loads();
-        right = begin(first, right, unused);
-        group both = combine(r, here, right, unused);
-        if (first != r)
-            group_store(slot, here);
-        group_store(slot + table_bytes, both);
-        group_store(slot + 2 * table_bytes, combine(r, here, above, unused));
-        group_store(slot + 3 * table_bytes, combine(r, both, both_above, unused));
-        here = right;
-    }
-}
-
 /* Up to this many taps a side, the loop over them is unrolled. */
-enum { FEW_PAIRS = 3 };
+enum { FEW_TAPS = 3 };
 
 /* Some rows of a box's bins. They are staged, a line each; or else they are streamed into a
  * channels-last output, where the lines of several tiles lie side by side. */
@@ -42,7 +21,7 @@ typedef struct {
     ptrdiff_t to_row;
     uintptr_t output_distance;           /* if staged */
     ptrdiff_t tiles, tile_bytes, to_bin; /* if streamed */
-} paired_bins;
+} lookup;
 
 /* A bin is finished in one go here, so a float16 can be flipped back while it is in registers. */
 INLINE void store_bin(reduction r, bool streamed, char *to, group peak, uintptr_t output_distance) {
@@ -56,11 +35,11 @@ INLINE void store_bin(reduction r, bool streamed, char *to, group peak, uintptr_
     }
 }
 
-INLINE group few_pairs(reduction r, int height, int width, const char *const *rows,
-                       const ptrdiff_t *columns) {
+INLINE group few_taps(reduction r, int height, int width, const char *const *rows,
+                      const ptrdiff_t *columns) {
     group peak;
     UNROLL for (int j = 0; j < width; j++) {
-        group cells[FEW_PAIRS];
+        group cells[FEW_TAPS];
         UNROLL for (int i = 0; i < height; i++) cells[i] = group_load(rows[i] + columns[j]);
         peak = j ? combine(r, peak, cells[0], vec_splat(0)) : cells[0];
         UNROLL for (int i = 1; i < height; i++) peak = combine(r, peak, cells[i], vec_splat(0));
@@ -69,8 +48,8 @@ INLINE group few_pairs(reduction r, int height, int width, const char *const *ro
 }
 
 /* For a bin of any size. Two rows go at once, to keep two chains of maxima in flight. */
-INLINE group many_pairs(reduction r, const paired_bins *b, const char *cells, const rp_tap *columns,
-                        ptrdiff_t width) {
+INLINE group many_taps(reduction r, const lookup *b, const char *cells, const rp_tap *columns,
+                       ptrdiff_t width) {
     const vec unused = vec_splat(0);
     group upper_peak =
         group_load(cells + b->rows->cell * b->row_bytes + (ptrdiff_t)columns->cell * LINE);
@@ -88,22 +67,22 @@ INLINE group many_pairs(reduction r, const paired_bins *b, const char *cells, co
 }
 
 /* `height` and `width` are the numbers of taps, or 0 where they are not constants. */
-INLINE void pool_bins(reduction r, bool streamed, int height, int width, const paired_bins *job) {
-    paired_bins b = *job;
+INLINE void look_up_bins(reduction r, bool streamed, int height, int width, const lookup *job) {
+    lookup b = *job;
     const ptrdiff_t taps = width ? width : b.x->length, to_bin = streamed ? b.to_bin : LINE;
     const rp_tap *first = b.x->taps, *end = first + axis_bins(b.x) * taps;
     for (; b.row_count > 0;
          b.row_count--, b.rows += height ? height : b.row_length, b.to += b.to_row) {
-        const char *rows[FEW_PAIRS];
+        const char *rows[FEW_TAPS];
         UNROLL for (int i = 0; i < height; i++) rows[i] = b.cells + b.rows[i].cell * b.row_bytes;
         char *to = b.to;
         const rp_tap *columns = first;
         do {
-            ptrdiff_t offsets[FEW_PAIRS], n = 0;
+            ptrdiff_t offsets[FEW_TAPS], n = 0;
             UNROLL for (int j = 0; j < width; j++) offsets[j] = (ptrdiff_t)columns[j].cell * LINE;
             do {
-                group peak = width ? few_pairs(r, height, width, rows, offsets)
-                                   : many_pairs(r, &b, b.cells + n * b.tile_bytes, columns, taps);
+                group peak = width ? few_taps(r, height, width, rows, offsets)
+                                   : many_taps(r, &b, b.cells + n * b.tile_bytes, columns, taps);
                 store_bin(r, streamed, to + n * LINE, peak, b.output_distance);
                 UNROLL for (int j = 0; j < width; j++) offsets[j] += b.tile_bytes;
             } while (streamed && ++n < b.tiles);
@@ -112,36 +91,31 @@ INLINE void pool_bins(reduction r, bool streamed, int height, int width, const p
     }
 }
 
-INLINE void pool_pairs_as(reduction r, bool streamed, const paired_bins *b) {
-    if (most(b->row_length, b->x->length) > FEW_PAIRS) {
-        pool_bins(r, streamed, 0, 0, b);
+INLINE void look_up_as(reduction r, bool streamed, const lookup *b) {
+    if (most(b->row_length, b->x->length) > FEW_TAPS) {
+        look_up_bins(r, streamed, 0, 0, b);
         return;
     }
-    switch ((b->row_length - 1) * FEW_PAIRS + b->x->length - 1) {
-    case 0: pool_bins(r, streamed, 1, 1, b); break;
-    case 1: pool_bins(r, streamed, 1, 2, b); break;
-    case 2: pool_bins(r, streamed, 1, 3, b); break;
-    case 3: pool_bins(r, streamed, 2, 1, b); break;
-    case 4: pool_bins(r, streamed, 2, 2, b); break;
-    case 5: pool_bins(r, streamed, 2, 3, b); break;
-    case 6: pool_bins(r, streamed, 3, 1, b); break;
-    case 7: pool_bins(r, streamed, 3, 2, b); break;
-    default: pool_bins(r, streamed, 3, 3, b); break;
+    switch ((b->row_length - 1) * FEW_TAPS + b->x->length - 1) {
+    case 0: look_up_bins(r, streamed, 1, 1, b); break;
+    case 1: look_up_bins(r, streamed, 1, 2, b); break;
+    case 2: look_up_bins(r, streamed, 1, 3, b); break;
+    case 3: look_up_bins(r, streamed, 2, 1, b); break;
+    case 4: look_up_bins(r, streamed, 2, 2, b); break;
+    case 5: look_up_bins(r, streamed, 2, 3, b); break;
+    case 6: look_up_bins(r, streamed, 3, 1, b); break;
+    case 7: look_up_bins(r, streamed, 3, 2, b); break;
+    default: look_up_bins(r, streamed, 3, 3, b); break;
     }
 }
 
-NOINLINE void pair_cells(reduction r, char *slot, const char *slot_above, ptrdiff_t table_bytes,
-                         ptrdiff_t count) {
-    WITH_CONSTANT_MAXIMUM(r, pair_cells_as, slot, slot_above, table_bytes, count);
+NOINLINE void stage_from_tables(reduction r, const lookup *b) {
+    WITH_CONSTANT_MAXIMUM(r, look_up_as, false, b);
 }
 
-NOINLINE void pool_pairs(reduction r, const paired_bins *b) {
-    WITH_CONSTANT_MAXIMUM(r, pool_pairs_as, false, b);
-}
-
-NOINLINE void stream_pairs(reduction r, const paired_bins *b) {
+NOINLINE void stream_from_tables(reduction r, const lookup *b) {
     if (MANY_VARIANTS) /* it is not called otherwise */
-        WITH_CONSTANT_MAXIMUM(r, pool_pairs_as, true, b);
+        WITH_CONSTANT_MAXIMUM(r, look_up_as, true, b);
 }
 
 #endif
