@@ -31,6 +31,9 @@ rp_region_walk rp_order_regions(const rp_job *job, const rp_machine *machine, co
     if (count > 1) {
         ptrdiff_t strips = ceil_div(job->x.width, strip_width(machine, w, count));
         ptrdiff_t strip = ceil_div(job->x.width, strips);
+        /* Where many boxes end on each row, neighbours find each other's cells in the cache. */
+        if (count > 4 * job->x.height)
+            SORT_BOXES(w, count, box->x.low + box->x.high);
         SORT_BOXES(w, count, box->y.high);
         /* Should this key wrap around, regions only get smaller: each also compares images. */
         SORT_BOXES(w, count, box->image * strips + box->x.low / strip);

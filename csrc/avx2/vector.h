@@ -71,7 +71,7 @@ INLINE void group_stream(char *p, group g) {
  * a quarter of the rate of a Zen's, and does better to fetch the lines ahead of plain stores. */
 enum { FETCHES_OUTPUT = true };
 INLINE bool streams_slowly(void) { return __builtin_cpu_is("intel"); }
-enum { FETCHES_BETWEEN_BOXES = true };
+enum { FETCHES_IN_BURSTS = true };
 /* Only as far as L2, which can wait for more lines at once than L1. */
 INLINE void fetch_plane(const char *p) { __builtin_prefetch(p, 0, 2); }
 INLINE void finish_loads(void) {}

@@ -6,8 +6,8 @@
 #include "move.h"
 #include "regions.h"
 
-/* The second is about as many lines as an L2 can wait for. */
-enum { MOST_ROWS_AHEAD = 8, LINES_AT_ONCE = 64 };
+/* A burst of more lines than the core can wait for would stall it. */
+enum { MOST_ROWS_AHEAD = 8, LINES_AT_ONCE = 32 };
 
 typedef struct {
     const slice *x;
@@ -43,7 +43,7 @@ NOINLINE void fetch_planes(fetcher *f) {
 }
 
 INLINE void fetch_ahead(fetcher *f) {
-    if (FETCHES_BETWEEN_BOXES && f->row < f->stop_row)
+    if (FETCHES_IN_BURSTS && f->row < f->stop_row)
         fetch_planes(f);
 }
 

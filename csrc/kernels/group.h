@@ -9,7 +9,7 @@
  *   group_stream, end_streaming     a store to an aligned line that need not stay in the cache
  *   FETCHES_OUTPUT                  whether to prefetch the output where a loop has time for it
  *   streams_slowly                  whether streaming is so slow that this beats it
- *   FETCHES_BETWEEN_BOXES           whether to prefetch a large map in bursts as well
+ *   FETCHES_IN_BURSTS               whether many lines may be prefetched at once, between boxes
  *   fetch_plane                     a prefetch of one of many planes that are read side by side
  *   finish_loads                    keeps the loads above it ahead of the arithmetic below
  *   stepped                         a pointer that has just been used, moved on by some bytes

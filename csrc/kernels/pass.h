@@ -116,7 +116,7 @@ INLINE void pool_band(bool usual, const run *r, const pass *p, const rp_box *box
     const slice planes = float_planes(p->out, bins.cells), *out = usual ? &planes : p->out;
     staging staged = {{r->w.staged, LINE}, bins.cells * LINE, usual ? 1 : p->count};
     for (ptrdiff_t n = 0, offset = 0; n < staged.count; n++, offset += staged.step) {
-        if (r->streaming)
+        if (!usual && r->streaming)
             prepare_to_stream(out + n, bins);
         if (!usual && p->region.oversized)
             stage_oversized(r, p, n, box, rows, offset);
@@ -147,6 +147,17 @@ INLINE void prefetch_plans(const rp_workspace *w, ptrdiff_t position) {
     prefetch_bytes((const char *)box_in_order(w, position + 1), 2 * LINE);
 }
 
+/* Each box's planes lie on a page of their own. A core looks up several pages in the time of one.
+ */
+INLINE void prepare_boxes_to_stream(const run *r, const pass *p, ptrdiff_t position) {
+    const ptrdiff_t together = FETCHES_IN_BURSTS ? 8 : 1,
+                    bins = r->job->out.height * r->job->out.width;
+    const slice planes = float_planes(p->out, bins);
+    if ((position - p->region.start) % together == 0)
+        for (ptrdiff_t i = position; i < least(position + together, p->region.stop); i++)
+            prepare_to_stream(&planes, (patch){box_in_order(&r->w, i)->row, 0, bins});
+}
+
 INLINE void visit_boxes(bool usual, const run *r, const pass *p, ptrdiff_t band_rows) {
     const ptrdiff_t height = r->job->out.height;
     const bool unstaged = !usual && skips_staging(r, p);
@@ -163,6 +174,8 @@ INLINE void visit_boxes(bool usual, const run *r, const pass *p, ptrdiff_t band_
             if (r->fetching_map)
                 fetch_beyond(&ahead, filled);
         }
+        if (usual && r->streaming)
+            prepare_boxes_to_stream(r, p, position);
         if (usual)
             pool_band(true, r, p, box, (band){0, height}, &ahead);
         else if (unstaged && !box->has_empty_bins)

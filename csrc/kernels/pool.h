@@ -74,7 +74,7 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
              .on_floats = lanes == SUM_F32 ? SUM_F32 : RAW_F32,
              .lookahead = ceil_div(LOOKAHEAD, row_bytes) * row_bytes,
              .fetching_map =
-                 FETCHES_BETWEEN_BOXES && job->x.block == 1 && image_bytes(&job->x) > LARGE_BYTES,
+                 FETCHES_IN_BURSTS && job->x.block == 1 && image_bytes(&job->x) > LARGE_BYTES,
              .fetching = fetching,
              .streaming = large && !fetching};
 

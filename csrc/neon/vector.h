@@ -23,7 +23,7 @@ INLINE void end_streaming(void) {}
 enum { FETCHES_OUTPUT = false };
 INLINE bool streams_slowly(void) { return false; }
 /* A little core can wait for only a few lines, and would stall on a burst. */
-enum { FETCHES_BETWEEN_BOXES = false };
+enum { FETCHES_IN_BURSTS = false };
 INLINE void fetch_plane(const char *p) { __builtin_prefetch(p); }
 
 /* The compiler would put each load just before its use, where an in-order core waits for it. */

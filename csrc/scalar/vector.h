@@ -57,7 +57,7 @@ INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes;
 INLINE void end_streaming(void) {}
 enum { FETCHES_OUTPUT = false };
 INLINE bool streams_slowly(void) { return false; }
-enum { FETCHES_BETWEEN_BOXES = false };
+enum { FETCHES_IN_BURSTS = false };
 INLINE void fetch_plane(const char *p) { __builtin_prefetch(p); }
 
 FLOATWISE(vec_add, a + b)
