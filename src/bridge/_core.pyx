@@ -14,7 +14,7 @@ from _thread import _local
 
 import numpy as np
 
-from ._types import FEATURE_TYPES
+from ._types import DEFAULT_C0, FEATURE_TYPES
 
 VERSION = c.RP_VERSION.decode()
 

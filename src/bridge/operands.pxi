@@ -63,7 +63,7 @@ def input_tensor(name, value, layout, types=FEATURE_TYPES, bint copy=True):
     return tensor
 
 
-def output_tensor(name, value, layout, shape, dtype):
+cpdef output_tensor(name, value, layout, shape, dtype):
     """Describe the caller's output array, or a new one if `value` is None."""
     if value is None:
         try:
@@ -80,6 +80,29 @@ def output_tensor(name, value, layout, shape, dtype):
         return Tensor.__new__(Tensor, array, name, layout, value)
     except NeedsCopy as reason:
         raise ValueError(str(reason)) from None
+
+
+cpdef shape_in(str layout, count, channels, size, c0):
+    height, width = size
+    if layout == "NCHW":
+        return count, channels, height, width
+    if layout == "NHWC":
+        return count, height, width, channels
+    return count, -(-channels // c0), height, width, c0
+
+
+def output_for(info, Tensor x not None, Matrix rois not None, out, dtype, channels):
+    """Describe `out`, or a new output if it is None, as the settings in `info` want it."""
+    cdef str layout = info.out_layout or info.layout
+    c0 = None
+    if layout == "NC1HWC0":
+        given = () if out is None else in_place("out", out).shape
+        if len(given) == 5 and given[4]:
+            c0 = given[4]
+        else:
+            c0 = x.block if info.layout == layout else DEFAULT_C0
+    shape = shape_in(layout, rois.rows, channels, info.output_size, c0)
+    return output_tensor("out", out, layout, shape, dtype)
 
 
 def roi_matrix(rois, images, bint copy=True):

@@ -4,6 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._info import Info
+
 _Floats = NDArray[np.float32]
 _Indices = NDArray[np.int64]
 
@@ -75,6 +77,12 @@ def input_tensor(
 ) -> Tensor: ...
 def output_tensor(
     name: str, value: object, layout: str, shape: tuple[int, ...], dtype: np.dtype[Any]
+) -> Tensor: ...
+def shape_in(
+    layout: str, count: int, channels: int, size: tuple[int, int], c0: int
+) -> tuple[int, ...]: ...
+def output_for(
+    info: Info, x: Tensor, rois: Matrix, out: object, dtype: np.dtype[Any], channels: int
 ) -> Tensor: ...
 def roi_matrix(rois: object, images: int, copy: bool = ...) -> Matrix: ...
 def check_writable(output: Tensor, *others: Operand) -> None: ...

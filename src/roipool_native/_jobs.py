@@ -1,4 +1,4 @@
-"""Binding settings to arrays: the output's shape and type, and the operator that C runs."""
+"""Binding settings to arrays: the output's type, and the operator that C runs."""
 
 import functools
 from typing import Any, Protocol
@@ -10,7 +10,6 @@ from . import _core
 from ._backends import selected
 from ._core import Backend, Job, Matrix, Operator, Tensor
 from ._info import Info, ROIAlignInfo, ROIPoolingInfo
-from ._layouts import BLOCKED, DEFAULT_C0, shape_in
 from ._quant import quant_for, requantization_table
 from ._types import FLOAT32, INT32, DType, Quant
 
@@ -34,22 +33,6 @@ class Runnable(Protocol):
     def run(
         self, rois: range | None, channels: range | None, sharers: int, limit: float = ...
     ) -> float: ...
-
-
-def output_for(
-    info: Info, x: Tensor, rois: Matrix, out: Any, dtype: DType, channels: int
-) -> Tensor:
-    """Describe `out`, or a new output if it is None."""
-    layout, c0 = info.out_layout or info.layout, DEFAULT_C0
-    if layout == BLOCKED:
-        given: tuple[int, ...] = () if out is None else _core.in_place("out", out).shape
-        if len(given) == 5 and given[4]:
-            c0 = given[4]
-        elif info.layout == BLOCKED:
-            c0 = x.block
-    size: Any = info.output_size
-    shape = shape_in(layout, rois.rows, channels, size, c0)
-    return _core.output_tensor("out", out, layout, shape, dtype)
 
 
 def argmax_for(info: Info, x: Tensor, out: Tensor, argmax: Any) -> Tensor:
@@ -87,7 +70,7 @@ def align_output(info: ROIAlignInfo, x: Tensor, rois: Matrix, out: Any) -> Tenso
         dtype = x.dtype
         if dtype is not FLOAT32 and out is not None and _core.in_place("out", out).dtype == FLOAT32:
             dtype = FLOAT32
-    return output_for(info, x, rois, out, dtype, x.channels)
+    return _core.output_for(info, x, rois, out, dtype, x.channels)
 
 
 def align_job(

@@ -90,7 +90,7 @@ def _operands(x: Any, rois: Any, out: Any, info: Any, kind: type[Info]) -> tuple
 
 def _pooling_job(x: Any, rois: Any, out: Any, info: ROIPoolingInfo, argmax: Any) -> Job:
     features, boxes = _operands(x, rois, out, info, ROIPoolingInfo)
-    output = jobs.output_for(info, features, boxes, out, features.dtype, features.channels)
+    output = _core.output_for(info, features, boxes, out, features.dtype, features.channels)
     places = None if argmax is None else jobs.argmax_for(info, features, output, argmax)
     return jobs.pooling_job(info, features, boxes, output, places)
 

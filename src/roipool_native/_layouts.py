@@ -1,25 +1,14 @@
-"""The names of layouts, their shapes, and conversion to and from the blocked one."""
+"""The names of layouts, and conversion to and from the blocked one."""
 
 import numpy as np
 
 from . import _arguments as arguments
-from ._types import Array, ArrayLike
+from ._core import shape_in
+from ._types import DEFAULT_C0, Array, ArrayLike
 
 BLOCKED = "NC1HWC0"
 PLAIN_LAYOUTS = ("NCHW", "NHWC")
 LAYOUTS = (*PLAIN_LAYOUTS, BLOCKED)
-DEFAULT_C0 = 16
-
-
-def shape_in(
-    layout: str, count: int, channels: int, size: tuple[int, int], c0: int
-) -> tuple[int, ...]:
-    height, width = size
-    if layout == "NCHW":
-        return count, channels, height, width
-    if layout == "NHWC":
-        return count, height, width, channels
-    return count, -(-channels // c0), height, width, c0
 
 
 def to_nc1hwc0(x: ArrayLike, c0: int = DEFAULT_C0) -> Array:

@@ -107,7 +107,7 @@ def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords 
     )
     features = _core.input_tensor("x", x, info.layout)
     boxes = _core.roi_matrix(rois, features.count)
-    output = jobs.output_for(info, features, boxes, out, features.dtype, features.channels)
+    output = _core.output_for(info, features, boxes, out, features.dtype, features.channels)
     argmax = None
     if return_argmax is not False and arguments.flag("return_argmax", return_argmax):
         argmax = jobs.argmax_for(info, features, output, None)

@@ -5,7 +5,6 @@ from typing import Any
 
 from . import _arguments as arguments
 from . import _core
-from . import _jobs as jobs
 from ._backends import selected
 from ._core import Job, Operator
 from ._info import ROIAlignInfo
@@ -103,7 +102,7 @@ def _job(rule: str, info: ROIAlignInfo, x: Any, rois: Any, out: Any) -> Job:
             f"got {features.channels}"
         )
     boxes = _core.roi_matrix(rois, features.count)
-    output = jobs.output_for(info, features, boxes, out, features.dtype, features.channels // bins)
+    output = _core.output_for(info, features, boxes, out, features.dtype, features.channels // bins)
     operator = Operator(
         rule,
         info.spatial_scale,

@@ -28,3 +28,4 @@ FLOAT_TYPES: tuple[DType, ...] = (FLOAT32, np.dtype(np.float16))
 FEATURE_TYPES: tuple[DType, ...] = (*FLOAT_TYPES, np.dtype(np.uint8), np.dtype(np.int8))
 
 CACHE_LINE = 64  # bytes
+DEFAULT_C0 = 16  # channels to a block of NC1HWC0
