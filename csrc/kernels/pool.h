@@ -56,10 +56,10 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
     reduction lanes = reduction_on_tiles(job);
     ptrdiff_t size = type_size(job->x.type), row_bytes = job->x.width * pixel_bytes(&job->x);
     ptrdiff_t tile_channels = has_float_lanes(lanes) ? LINE_FLOATS : LINE / size;
-    /* The loops can fetch one line of one array for each line that they stage. */
-    bool fetching = streams_slowly() && job->out.block == 1 && !job->argmax.data &&
-                    tile_channels * type_size(job->out.type) == LINE;
     bool large = job->out.count * image_bytes(&job->out) > LARGE_BYTES;
+    /* The loops can fetch one line of one array for each line that they stage. */
+    bool fetching = (!large || streams_slowly()) && job->out.block == 1 && !job->argmax.data &&
+                    tile_channels * type_size(job->out.type) == LINE;
     run r = {.job = job,
              .window = window,
              .w = w,
