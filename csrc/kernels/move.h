@@ -40,7 +40,7 @@ typedef struct {
     ptrdiff_t channels, size;
     ptrdiff_t image_bytes, plane_bytes, pixel_bytes;
     ptrdiff_t before; /* bytes that precede the first channel in its block */
-    bool seam;        /* see stream_seam */
+    bool seam;        /* see stream_cells */
 } slice;
 
 INLINE slice slice_of(const rp_tensor *t, ptrdiff_t channel, ptrdiff_t channels) {

@@ -11,7 +11,7 @@ typedef struct {
     ptrdiff_t count;
     char *tiles[MOST_TILES];
     slice x[MOST_TILES], out[MOST_TILES], argmax[MOST_TILES];
-    slice last_channels; /* of the map, where they complete the first tile: see stream_seam */
+    slice last_channels; /* of the map, where they complete the first tile: see stream_cells */
 } pass;
 
 INLINE void repack_row(const run *r, const pass *of, ptrdiff_t n, patch p, char *lines) {

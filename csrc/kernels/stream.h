@@ -66,18 +66,28 @@ INLINE void stream_patch(const slice *s, patch p, strided lines, char *spare) {
     stream_bytes(to, lines.data, bytes);
 }
 
-/* Where a channels-last output does not start on a line, each cell shares one with the next. A
- * slice with `seam` set is a cell's first channels, and the rest of its staged line holds the
- * cell's last. The staged lines then have each shared line in one piece, across two of theirs. */
-INLINE void stream_seam(const slice *s, patch p, const char *lines) {
-    const ptrdiff_t head = s->channels * s->size, tail = LINE - head, pixel = s->pixel_bytes;
+/* Streams slices that are whole lines of each cell, but for the first if `seam` is set.
+ *
+ * Where a channels-last output does not start on a line, each cell shares one with the next. A
+ * slice with a seam is a cell's first channels, and the rest of its staged line holds the cell's
+ * last. The staged lines then have each shared line in one piece, across two of theirs. It goes out
+ * just before the whole lines that follow it. */
+INLINE void stream_cells(bool seam, const slice *s, patch p, staging staged) {
+    const ptrdiff_t head = s->channels * s->size, pixel = s->pixel_bytes;
     char *to = patch_start(s, p);
-    copy_short(to, lines, head);
-    to += pixel - tail;
-    lines += head;
-    for (; p.cells > 1; p.cells--, to += pixel, lines += LINE)
-        group_stream(to, group_load(lines));
-    copy_short(to, lines, tail);
+    const char *lines = staged.lines.data;
+    if (seam)
+        copy_short(to, lines, head);
+    for (;; to += pixel, lines += LINE) {
+        for (ptrdiff_t n = seam; n < staged.count; n++)
+            group_stream(to + head + (n - 1) * LINE, group_load(lines + n * staged.step));
+        if (--p.cells == 0)
+            break;
+        if (seam)
+            group_stream(to + pixel + head - LINE, group_load(lines + head));
+    }
+    if (seam)
+        copy_short(to + pixel + head - LINE, lines + head, LINE - head);
 }
 
 /* Counts the leading slices that are, in each cell, whole lines next to each other. */
@@ -96,18 +106,13 @@ NOINLINE void stream_slices(const slice *s, const patch *bins, const staging *st
     const ptrdiff_t step = staged->step;
     strided lines = staged->lines;
     for (ptrdiff_t left = staged->count, done; left > 0; left -= done, s += done) {
-        done = whole_lines(s, left);
-        if (done) {
-            strided to = {patch_start(s, p), s->pixel_bytes};
-            for (ptrdiff_t i = 0; i < p.cells; i++)
-                for (ptrdiff_t n = 0; n < done; n++)
-                    group_stream(element_at(to, i, n, LINE),
-                                 group_load(element_at(lines, i, n, step)));
+        if (s->seam) {
+            done = 1 + (left > 1 ? whole_lines(s + 1, left - 1) : 0);
+            stream_cells(true, s, p, (staging){lines, step, done});
+        } else if ((done = whole_lines(s, left))) {
+            stream_cells(false, s, p, (staging){lines, step, done});
         } else {
-            if (s->seam)
-                stream_seam(s, p, lines.data);
-            else
-                stream_patch(s, p, lines, spare);
+            stream_patch(s, p, lines, spare);
             done = 1;
         }
         lines.data += done * step;
