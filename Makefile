@@ -49,7 +49,7 @@ clean: ## Delete everything that these targets made
 # Recipe for DIR/.ready: a virtual environment with the requirements of the first prerequisite.
 define make_venv
 $(PYTHON) -m venv --clear $(@D)
-$(@D)/bin/python -m pip install -q $(PIP_FLAGS) -r $<
+$(@D)/bin/python -m pip install -q --no-compile $(PIP_FLAGS) -r $<
 @touch $@
 endef
 

@@ -4,7 +4,6 @@ ARM_SYSROOT := build/arm/sysroot
 ARM_PYTHON := $(ARM_SYSROOT)/python
 ARM_PYTHON_310 := build/arm/python3.10/python
 ARM_SITE := build/arm/abi3/site
-ARM_CC := $(TOOLS)/bin/python -m ziglang cc -target aarch64-linux-gnu.2.17
 ARM_TESTS := test-a53 test-cp310 test-a76 $(if $(filter aarch64,$(shell uname -m)),test-board)
 EXPECT_NEON := ROIPOOL_EXPECT_BACKEND=neon
 # What is worth repeating under QEMU once test-a53 has run everything.
@@ -32,8 +31,10 @@ test-arm: $(ARM_TESTS) ## Test the aarch64 wheels under QEMU
 test-a53: $(ARM_SITE)/.installed
 	$(EXPECT_NEON) QEMU_CPU=cortex-a53 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON) $(PYTEST) tests
 
+# Where memory is touched does not depend on the core.
 test-a76: $(ARM_SITE)/.installed
-	$(NEON_ONLY) QEMU_CPU=cortex-a76 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON) $(PYTEST) $(NEON_TESTS)
+	$(NEON_ONLY) QEMU_CPU=cortex-a76 PYTHONPATH="$(CURDIR)/$(<D)" $(ARM_PYTHON) $(PYTEST) $(NEON_TESTS) \
+		$(addprefix --ignore=tests/test_,fuzz.py guard_pages.py memory.py)
 
 # Its kernels are the abi3 wheel's, so the slowest tests of those are not repeated.
 test-cp310: build/arm/cp310/site/.installed

@@ -15,12 +15,14 @@ sdist: $(TOOLS)/.ready ## Pack the last commit into build/sdist/
 
 test-install: test-sdist test-git $(WHEEL_INSTALLS) ## Install the sdist, a git URL and the wheel, on each CPython
 
-test-sdist: build/python/$(OLDEST_PYTHON)/.ready sdist
-	wheels/try-install.sh --suite $(<D)/bin/python "$(CURDIR)"/build/sdist/*.tar.gz 'numpy==1.24.*'
+# The abi3 wheel is built from source with the default flags. These two take half the time.
+QUICK_BUILD := -Csetup-args=-Doptimization=1
 
-# The sdist tries the default flags. This build takes half the time.
+test-sdist: build/python/$(OLDEST_PYTHON)/.ready sdist
+	wheels/try-install.sh --suite $(<D)/bin/python "$(CURDIR)"/build/sdist/*.tar.gz 'numpy==1.24.*' $(QUICK_BUILD)
+
 test-git: build/python/$(NEWEST_PYTHON)/.ready
-	wheels/try-install.sh --suite $(<D)/bin/python "git+file://$(CURDIR)" -Csetup-args=-Doptimization=1
+	wheels/try-install.sh --suite $(<D)/bin/python "git+file://$(CURDIR)" $(QUICK_BUILD)
 
 $(WHEEL_INSTALLS): test-wheel-%: build/python/%/.ready build/abi3/.built
 	wheels/try-install.sh $(<D)/bin/python "$(CURDIR)"/build/abi3/dist/*.whl
