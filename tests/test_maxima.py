@@ -11,7 +11,8 @@ from support.layouts import PLAIN
 @pytest.mark.parametrize(("mode", "bins"), [("caffe", (1, 1)), ("caffe", (2, 2)), ("acl", (3, 2))])
 def test_tall_narrow_bins_of_every_height(rng, mode, bins, dtype):
     """These favour stacked rows. The map is taller than any box, so the tile's ring wraps."""
-    height, tallest = 45, 20
+    tallest = 20 * bins[0]
+    height = 2 * tallest + 5
     shape = (1, 67, height, 4)
     x = random_map(rng, shape, dtype)
     if dtype in FLOATS:
