@@ -12,8 +12,14 @@ import roipool_native as rp
 pytestmark = pytest.mark.process
 
 PRELUDE = """
+import os
 import numpy as np
 import roipool_native as rp
+
+def threads_started_by(call):
+    before = len(os.listdir("/proc/self/task"))
+    result = call()
+    return result, len(os.listdir("/proc/self/task")) - before
 
 def pooled(value, threads=3):
     x = np.full((1, 64, 32, 32), value, np.uint8)
@@ -43,10 +49,10 @@ def python(tmp_path):
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_workers_of_a_process_whose_pool_is_running(python, method):
     printed = python(f"""
-        import multiprocessing, threading
+        import multiprocessing
 
         def work():
-            print(pooled(2), threading.active_count() > 1, flush=True)
+            print(*threads_started_by(lambda: pooled(2)), flush=True)
 
         if __name__ == "__main__":
             print(pooled(1), flush=True)
@@ -57,7 +63,7 @@ def test_workers_of_a_process_whose_pool_is_running(python, method):
     """)
     if any("qemu_plugin_vcpu_init_hook" in line for line in printed):
         pytest.skip("this qemu-user aborts when the fork of a threaded process starts a thread")
-    assert printed == ["(1, 1)", "(2, 2) True", "0 (3, 3)"]
+    assert printed == ["(1, 1)", "(2, 2) 2", "0 (3, 3)"]
 
 
 @pytest.mark.parametrize("warm_up", ["pooled(0)", ""], ids=["warm", "cold"])
@@ -114,35 +120,69 @@ def test_ctrl_c_stops_a_long_threaded_job(python):
     assert 0 < float(printed[1]) < 0.05
 
 
-def test_interrupts_at_any_moment_leave_the_pool_working(python):
-    """The profile hook raises at each point in turn where a signal could."""
-    printed = python("""
-        import faulthandler, inspect, itertools, sys, threading
+INTERRUPTS = """
+    import faulthandler, inspect, itertools, sys
 
-        faulthandler.dump_traceback_later(200, exit=True)
-        x, rois = np.ones((1, 8, 8, 512), np.uint8), np.tile([0, 0, 0, 7, 7], (200, 1))
+    faulthandler.dump_traceback_later(200, exit=True)
 
-        def job():
-            return rp.roi_pool(x, rois, 1, layout="NHWC", threads=2)
-
+    def interrupt_everywhere(job, afterwards):
         def interrupt(frame, event, argument):
             in_generator = frame.f_code.co_flags & inspect.CO_GENERATOR  # it would be ignored
             if event in ("call", "c_return") and not in_generator and next(events) == moment:
                 raise KeyboardInterrupt
 
-        job()
         for moment in itertools.count():
             events = itertools.count()
             try:
                 sys.setprofile(interrupt)
                 job()
+                assert sys.getprofile(), "the interrupt was lost"
                 sys.setprofile(None)
-                break
+                return moment
             except KeyboardInterrupt:
-                assert job().all()
-        print(moment > 50, threading.active_count())
-    """)
-    assert printed == ["True 2"]
+                assert afterwards()
+"""
+
+
+def test_interrupts_at_any_moment_leave_the_pool_working(python):
+    """The profile hook raises at each point in turn where a signal could."""
+    source = """
+        x, rois = np.ones((1, 8, 8, 512), np.uint8), np.tile([0, 0, 0, 7, 7], (200, 1))
+
+        def job():
+            return rp.roi_pool(x, rois, 1, layout="NHWC", threads=2)
+
+        job()
+        count, started = threads_started_by(lambda: interrupt_everywhere(job, lambda: job().all()))
+        print(count > 50, started)
+    """
+    assert python(source, PRELUDE + textwrap.dedent(INTERRUPTS)) == ["True 0"]
+
+
+def test_interrupts_at_any_moment_wait_for_a_thread_that_has_just_started(python):
+    source = """
+        import queue, time
+        from roipool_native import _threads
+
+        busy = []
+
+        def job():
+            began = queue.SimpleQueue()
+
+            def task(window, info):
+                if info.thread_id == 0:
+                    return began.get(timeout=30)
+                busy.append(window)
+                began.put(None)
+                time.sleep(0.03)
+                busy.pop()
+
+            _threads._pool.cache_clear()
+            _threads.run_windows(task, range(2), 2)
+
+        print(interrupt_everywhere(job, lambda: not busy) > 15)
+    """
+    assert python(source, PRELUDE + textwrap.dedent(INTERRUPTS)) == ["True"]
 
 
 TOO_LARGE = """
@@ -184,15 +224,10 @@ def test_request_too_large_for_the_address_space_limit(python):
 
 
 def test_environment_sets_the_defaults(python):
-    source = """
-        import threading
-
-        pooled(1, threads=None)
-        print(rp.backend(), threading.active_count() > 1)
-    """
-    assert python(source, ROIPOOL_BACKEND="scalar", ROIPOOL_NUM_THREADS="1") == ["scalar False"]
+    source = "print(rp.backend(), threads_started_by(lambda: pooled(1, threads=None))[1])"
+    assert python(source, ROIPOOL_BACKEND="scalar", ROIPOOL_NUM_THREADS="1") == ["scalar 0"]
     best = rp.available_backends()[0]
-    assert python(source, ROIPOOL_BACKEND=best, ROIPOOL_NUM_THREADS="3") == [f"{best} True"]
+    assert python(source, ROIPOOL_BACKEND=best, ROIPOOL_NUM_THREADS="3") == [f"{best} 2"]
 
 
 @pytest.mark.parametrize("variable", ["ROIPOOL_BACKEND", "ROIPOOL_NUM_THREADS"])
@@ -212,14 +247,14 @@ def test_bad_environment_variable_is_named(python, variable):
 
 def test_import_needs_only_numpy_and_starts_no_thread(python):
     source = """
-        import sys, threading
+        import os, sys
         import numpy
-        before = set(sys.modules)
+        before, threads = set(sys.modules), len(os.listdir("/proc/self/task"))
         import roipool_native
         added = {name.partition(".")[0] for name in set(sys.modules) - before}
         print(*sorted(n for n in added - sys.stdlib_module_names if "cython" not in n))
-        print(threading.active_count())
+        print(len(os.listdir("/proc/self/task")) - threads)
     """
     modules, threads = python(source, prelude="")
     assert set(modules.split()) - {"numpy"} == {"roipool_native"}
-    assert threads == "1"
+    assert threads == "0"

@@ -1,9 +1,11 @@
 """Threads: the scheduler, concurrent callers, and callers who change things during a run."""
 
 import contextlib
+import gc
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,7 +18,7 @@ from support.layouts import PLAIN
 from support.memory import guarded
 
 import roipool_native as rp
-from roipool_native import _scheduler
+from roipool_native import _scheduler, _threads
 
 both_kernels = pytest.mark.parametrize("op", KERNELS)
 PATIENCE = 120
@@ -216,6 +218,56 @@ def test_an_exception_reaches_the_caller_after_the_other_windows_have_stopped():
     kernel, out = watched_kernel(lambda run, _: run())
     rp.schedule(kernel, 3)
     assert_close(out, np.ones_like(out))
+
+
+@pytest.mark.concurrency
+def test_ctrl_c_is_not_hidden_by_an_earlier_exception_of_another_thread():
+    together = threading.Barrier(2, timeout=PATIENCE)
+
+    def task(_, info):
+        together.wait()
+        if info.thread_id:
+            raise ZeroDivisionError
+        time.sleep(0.02)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        _threads.run_windows(task, range(2), 2)
+
+
+@pytest.mark.concurrency
+@pytest.mark.parametrize("failing", [0, 1])
+def test_a_failed_job_lets_go_of_its_arrays_without_a_collection(request, failing):
+    together, arrays = threading.Barrier(2, timeout=PATIENCE), []
+
+    def task(_, info):
+        array = np.zeros(1)
+        arrays.append(weakref.ref(array))
+        together.wait()
+        return 1 / (info.thread_id - failing)
+
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    with contextlib.suppress(ZeroDivisionError):
+        _threads.run_windows(task, range(2), 2)
+    assert [array() for array in arrays] == [None, None]
+
+
+@pytest.mark.concurrency
+def test_the_threads_there_are_work_on_when_no_more_can_start(monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("can't start new thread")
+
+    _threads.run_windows(lambda *_: None, range(2), 2)
+    monkeypatch.setattr(_threads, "start_new_thread", refuse)
+    together, seen = threading.Barrier(2, timeout=PATIENCE), set()
+
+    def task(*_):
+        seen.add(threading.get_ident())
+        together.wait()
+
+    _threads.run_windows(task, range(2), _threads.MAX_THREADS)
+    assert len(seen) == 2
 
 
 @pytest.mark.parametrize(("count", "threads"), [(1, None), (2000, 1)])

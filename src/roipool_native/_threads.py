@@ -3,7 +3,7 @@
 import os
 import sys
 from _queue import SimpleQueue
-from _thread import RLock  # as `threading` has it, without its import time
+from _thread import RLock, start_new_thread
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
@@ -37,7 +37,8 @@ def thread_count(threads: int | None) -> int:
 class _Pool:
     """Threads that take errands from a queue.
 
-    The standard executor holds locks in Python code, where Ctrl-C can leave them held for good.
+    The standard executor and `Thread.start` hold locks in Python code, where Ctrl-C can leave them
+    held for good, or be lost.
     """
 
     def __init__(self) -> None:
@@ -45,13 +46,12 @@ class _Pool:
         self._size = 0
 
     def offer(self, errands: list[Callable[[], None]]) -> None:
-        """Have a thread for each errand, and queue them."""
-        while self._size < len(errands):
-            from threading import Thread  # late, for its import time
-
-            Thread(target=self._serve, name="roipool", daemon=True).start()
-            self._size += 1
-        for errand in errands:
+        """Have a thread for each errand, and queue them. Those that get none are dropped."""
+        with suppress(RuntimeError):  # no more threads can be started
+            while self._size < len(errands):
+                start_new_thread(self._serve, ())
+                self._size += 1
+        for errand in errands[: self._size]:
             self._errands.put(errand)
 
     def _serve(self) -> None:
@@ -82,30 +82,31 @@ def run_windows(task: Task, windows: Iterable[Window], threads: int) -> None:
                 run = pending.popleft()
             except IndexError:
                 return
-            try:
-                run(info)
-            except BaseException as error:
-                pending.clear()
-                errors.append(error)
+            run(info)
 
     def help_out(thread_id: int) -> None:
         if working[thread_id].acquire(blocking=False):
             try:
                 work(thread_id)
+            except BaseException as error:
+                pending.clear()
+                errors.append(error)
             finally:
                 working[thread_id].release()
 
     try:
-        # Where no thread can be started, as at interpreter shutdown, this one does everything.
-        if not sys.is_finalizing():
-            with suppress(RuntimeError):
-                _pool().offer([partial(help_out, thread_id) for thread_id in working])
+        if not sys.is_finalizing():  # when no other thread may run any more
+            _pool().offer([partial(help_out, thread_id) for thread_id in working])
         work(0)
-    finally:
+        _take(working.values())  # not in a `finally`, which one Ctrl-C could cut short
+        if errors:
+            raise errors[0]
+    except BaseException:
         pending.clear()
         _take(working.values())
-    if errors:
-        raise errors[0]
+        raise
+    finally:
+        errors.clear()  # their tracebacks hold the list, and the arrays
 
 
 def _take(locks: Collection[RLock]) -> None:
