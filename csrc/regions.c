@@ -101,7 +101,7 @@ static void turn_rows_into_slots(const rp_workspace *w, const rp_region *region)
         int32_t first = (int32_t)(y->low - region->top) % slots;
         for (ptrdiff_t t = 0, taps = axis_taps(y); t < taps; t++) {
             int32_t slot = first + y->taps[t].cell;
-            y->taps[t].cell = (slot < slots ? slot : slot - slots) << has_maxima(region);
+            y->taps[t].cell = slot < slots ? slot : slot - slots;
         }
     }
 }
@@ -122,13 +122,9 @@ bool rp_next_region(const rp_job *job, const rp_machine *machine, const rp_works
         walk->alone_until = stop;
         measure(job, machine, w, start, start + 1, region);
     }
-    region->tables = rp_choose_tables(job, machine, w, region);
-    if (has_maxima(region)) {
-        region->slot_lines *= region->tables;
-        region->row_lines = region->slot_lines / 2;
-    }
     if (!region->oversized)
         turn_rows_into_slots(w, region);
+    region->tables = rp_choose_tables(job, machine, w, region);
     if (has_maxima(region))
         rp_use_tables(w, region);
     walk->next = region->stop;

@@ -147,14 +147,15 @@ INLINE void prefetch_plans(const rp_workspace *w, ptrdiff_t position) {
     prefetch_bytes((const char *)box_in_order(w, position + 1), 2 * LINE);
 }
 
-/* Each box's planes lie on a page of their own. A core looks up several pages in the time of one.
- */
+/* In a large output the boxes tend to lie on different pages, and a core can look up several pages
+ * in the time of one. */
+enum { BOXES_AT_ONCE = FETCHES_IN_BURSTS ? 8 : 1 };
+
 INLINE void prepare_boxes_to_stream(const run *r, const pass *p, ptrdiff_t position) {
-    const ptrdiff_t together = FETCHES_IN_BURSTS ? 8 : 1,
-                    bins = r->job->out.height * r->job->out.width;
+    const ptrdiff_t bins = r->job->out.height * r->job->out.width;
     const slice planes = float_planes(p->out, bins);
-    if ((position - p->region.start) % together == 0)
-        for (ptrdiff_t i = position; i < least(position + together, p->region.stop); i++)
+    if ((position - p->region.start) % BOXES_AT_ONCE == 0)
+        for (ptrdiff_t i = position; i < least(position + BOXES_AT_ONCE, p->region.stop); i++)
             prepare_to_stream(&planes, (patch){box_in_order(&r->w, i)->row, 0, bins});
 }
 

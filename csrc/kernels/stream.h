@@ -66,7 +66,8 @@ INLINE void stream_patch(const slice *s, patch p, strided lines, char *spare) {
     stream_bytes(to, lines.data, bytes);
 }
 
-/* Streams slices that are whole lines of each cell, but for the first if `seam` is set.
+/* Streams one or more cells, staged a line apart, of slices that are whole lines of each: all but
+ * the first, if `seam` is set.
  *
  * Where a channels-last output does not start on a line, each cell shares one with the next. A
  * slice with a seam is a cell's first channels, and the rest of its staged line holds the cell's
