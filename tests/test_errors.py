@@ -100,6 +100,13 @@ def test_bad_last_box_of_a_threaded_job():
     assert_refused(ALL_OPS, change, ValueError, r"rois.*\b4999\b")
 
 
+@pytest.mark.parametrize("row", [[1, 1, 4, 4], [0, 1, None, 4, 4], [0, 1, "1", 4, 4], 0])
+def test_bad_row_in_a_list_of_boxes(row):
+    rois = [[0, 1, 1, 4, 4]] * 9
+    rois[7] = row
+    assert_refused(ALL_OPS, {"rois": rois}, TypeError, "rois row 7")
+
+
 @pytest.mark.parametrize(
     ("rois", "error"),
     [

@@ -83,6 +83,7 @@ cpdef output_tensor(name, value, layout, shape, dtype):
 
 
 cpdef shape_in(str layout, count, channels, size, c0):
+    """Return the shape of a batch in a known layout. Only NC1HWC0 reads `c0`."""
     height, width = size
     if layout == "NCHW":
         return count, channels, height, width
@@ -127,12 +128,24 @@ def roi_matrix(rois, images, bint copy=True):
         return Matrix.__new__(Matrix, native_copy(rois), "rois")
 
 
+cdef stack_rows(rois, first_shape):
+    try:
+        return real_array("rois", rois)
+    except TypeError as error:
+        failure = error
+    for row, values in enumerate(rois):
+        shape = real_array(f"rois row {row}", values).shape
+        if shape != first_shape:
+            raise TypeError(f"rois row {row} has shape {shape}, but row 0 has {first_shape}")
+    raise failure
+
+
 cdef gather_rois(rois, images):
     if not isinstance(rois, (list, tuple)) or not rois:
         return as_array("rois", rois)
     first = as_array("rois[0]", rois[0])
     if first.ndim < 2 and first.size:
-        return as_array("rois", rois)
+        return stack_rows(rois, first.shape)
     if len(rois) != images:
         raise ValueError(f"rois must list one array for each of {images} images, got {len(rois)}")
     rows = []

@@ -69,7 +69,7 @@ def positive(name: str, value: Any) -> float:
     """A number that is finite and positive as a float32."""
     number = value if type(value) is float else real(name, value)
     if not FLOAT32_TINY <= number <= FLOAT32_MAX:
-        raise ValueError(f"{name} must be finite and positive, got {brief(value)}")
+        raise ValueError(f"{name} must be finite and positive as a float32, got {brief(value)}")
     return number
 
 

@@ -130,7 +130,7 @@ def main() -> int:
         differing = [variant for variant, agrees in outcomes if not agrees]
         failures += len(differing)
         verdict = f"DIFFERS: {'; '.join(differing)}" if differing else "ok"
-        print(f"{operator:<22}{len(outcomes):>4} cases  {verdict}")
+        print(f"{operator:<22}cases: {len(outcomes):<5}{verdict}")
     if failures:
         print(f"{rp.backend()} differs from scalar in {failures} cases")
     elif rp.backend() == "scalar":

@@ -18,9 +18,12 @@ def as_quant(name: str, value: Any) -> Quant | None:
     if len(parts) != 2:
         raise ValueError(f"{name} must be (scale, zero_point), got {brief(value)}")
     # Some runtimes report the zero point as a float.
-    zero = arguments.real(f"{name}'s zero point", parts[1], -128, 255)
-    if not zero.is_integer():
-        raise ValueError(f"{name}'s zero point must be a whole number, got {zero!r}")
+    zero = arguments.real(f"{name}'s zero point", parts[1])
+    if not (zero.is_integer() and -128 <= zero <= 255):
+        raise ValueError(
+            f"{name}'s zero point must be a whole number that the data's type, uint8 or int8, "
+            f"can hold, got {brief(parts[1])}"
+        )
     scale = arguments.real(f"{name}'s scale", parts[0])
     if scale == 0:
         raise ValueError(

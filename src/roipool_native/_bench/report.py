@@ -85,6 +85,7 @@ def render(record: Record) -> str:
         summary = _verdicts(figure, "worst")
         if len(figure["values"]) > 1 or any(t["of"] == "mean" for t in figure["targets"]):
             summary = f"geometric mean {_verdicts(figure, 'mean')}, worst {summary}"
-        partial = "; partial run" if figure["targets"] and not figure["complete"] else ""
-        lines.append(f"  {letter} {figure['label']}: {summary}{partial}")
+        if figure["targets"] and not figure["complete"]:
+            summary += "; partial run, without some of the peers or workloads"
+        lines.append(f"  {letter} {figure['label']}: {summary}")
     return "\n".join(lines) + "\n"

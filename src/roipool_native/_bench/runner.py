@@ -89,7 +89,8 @@ def run(
     flags = parser.parse_args(argv)
     options = Options(frozenset(flags.peers or available) - {"none"}, flags.quick)
     if missing := options.peers - available:
-        parser.error(f"not installed: {', '.join(sorted(missing))}")
+        needs = (" and ".join(peers.MODULES.get(peer, [peer])) for peer in sorted(missing))
+        parser.error(f"--peers: cannot import {', nor '.join(needs)}")
 
     if flags.save and not flags.save.parent.is_dir():
         parser.error(f"--save: no directory {flags.save.parent}")
@@ -110,7 +111,9 @@ def run(
         print(", ".join(f"{key} {value}" for key, value in machine.items()))
         print("One thread, into a preallocated output, unless stated.")
         print("'floor' only fills the output; 'scalar' is our backend without vector instructions.")
-        print("" if options.peers else "No peer takes part: see --peers in --help.\n", flush=True)
+        print("Lettered columns are explained under each table, beside the project's own targets.")
+        hint = "No peer takes part. For one: pip install onnxruntime onnx\n"
+        print("" if options.peers else hint, flush=True)
     done, total = 0, sum(map(wanted, names))
     for table in tables:
         rows = {}
