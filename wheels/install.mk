@@ -16,7 +16,7 @@ sdist: $(TOOLS)/.ready ## Pack the last commit into build/sdist/
 test-install: test-sdist test-git $(WHEEL_INSTALLS) ## Install the sdist, a git URL and the wheel, on each CPython
 
 # The abi3 wheel is built from source with the default flags. These two take half the time.
-QUICK_BUILD := -Csetup-args=-Doptimization=1
+QUICK_BUILD := --config-settings=setup-args=-Doptimization=1
 
 test-sdist: build/python/$(OLDEST_PYTHON)/.ready sdist
 	wheels/try-install.sh --suite $(<D)/bin/python "$(CURDIR)"/build/sdist/*.tar.gz 'numpy==1.24.*' $(QUICK_BUILD)
