@@ -95,7 +95,7 @@ def run_windows(task: Task, windows: Iterable[Window], threads: int) -> None:
                 working[thread_id].release()
 
     try:
-        if not sys.is_finalizing():  # when no other thread may run any more
+        if not sys.is_finalizing():  # after that, no other thread may run
             _pool().offer([partial(help_out, thread_id) for thread_id in working])
         work(0)
         _take(working.values())  # not in a `finally`, which one Ctrl-C could cut short
