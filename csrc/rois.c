@@ -72,18 +72,23 @@ static float cells_read(const rp_operator *op, float length, ptrdiff_t size, ptr
 }
 
 rp_status rp_check_boxes(const rp_job *job, rp_window window, double *work) {
-    double values = 0;
+    double reads = 0, writes = 0;
     for (ptrdiff_t row = window.roi_start; row < window.roi_stop; row++) {
         rp_roi roi;
         rp_status status = read_roi(job, row, &roi);
         if (status.fault)
             return status;
-        if (!roi.elsewhere)
-            values += cells_read(job->op, roi.y2 - roi.y1, job->x.height, job->out.height) *
-                          cells_read(job->op, roi.x2 - roi.x1, job->x.width, job->out.width) +
-                      (float)(job->out.height * job->out.width);
+        if (roi.elsewhere)
+            continue;
+        reads += cells_read(job->op, roi.y2 - roi.y1, job->x.height, job->out.height) *
+                 cells_read(job->op, roi.x2 - roi.x1, job->x.width, job->out.width);
+        writes += (float)(job->out.height * job->out.width);
     }
+    const ptrdiff_t channels = window.channel_stop - window.channel_start;
     /* A few channels cost about as much as half a line of them. */
-    *work += values * (double)most(window.channel_stop - window.channel_start, LINE_FLOATS / 2);
+    *work += (reads + writes) * (double)most(channels, LINE_FLOATS / 2);
+    /* The first read of a cell comes from memory, so each of its bytes counts. */
+    double cells = (double)job->x.count * (double)(job->x.height * job->x.width);
+    *work += (reads < cells ? reads : cells) * (double)(channels * (type_size(job->x.type) - 1));
     return (rp_status){.fault = RP_OK};
 }
