@@ -46,6 +46,14 @@ typedef struct {
     ptrdiff_t roi_start, roi_stop, channel_start, channel_stop;
 } rp_window;
 
+/* Threads that pool one window together. They must agree on every argument but the scratch, and on
+ * the floating-point environment, and the boxes must not change. Otherwise they stay in bounds, but
+ * may leave part of the window unwritten. */
+typedef struct {
+    ptrdiff_t taken;    /* pieces of the work, 0 at first */
+    ptrdiff_t channels; /* in a piece, on the routes that have no tiles */
+} rp_crew;
+
 /* How a box is cut into bins. The first two take a maximum, the others a weighted sum. */
 typedef enum { RP_CAFFE, RP_ACL, RP_ALIGN, RP_AVERAGE } rp_rule;
 
@@ -115,8 +123,9 @@ typedef struct {
 /* Everything that is compiled once per instruction set. */
 typedef struct {
     const char *name;
-    /* `sharers` is the number of threads that share the cache. */
-    rp_status (*pool)(const rp_job *job, rp_window window, int sharers, void *scratch);
+    /* `sharers` is the number of threads that share the cache. `crew` may be null. */
+    rp_status (*pool)(const rp_job *job, rp_window window, int sharers, rp_crew *crew,
+                      void *scratch);
     void (*gradient)(const rp_gradient *job, ptrdiff_t channel_start, ptrdiff_t channel_stop,
                      void *scratch);
     /* Returns how many boxes it kept. */

@@ -169,8 +169,8 @@ def test_interrupts_at_any_moment_wait_for_a_thread_that_has_just_started(python
         def job():
             began = queue.SimpleQueue()
 
-            def task(window, info):
-                if info.thread_id == 0:
+            def task(window, thread_id):
+                if thread_id == 0:
                     return began.get(timeout=30)
                 busy.append(window)
                 began.put(None)

@@ -224,9 +224,9 @@ def test_an_exception_reaches_the_caller_after_the_other_windows_have_stopped():
 def test_ctrl_c_is_not_hidden_by_an_earlier_exception_of_another_thread():
     together = threading.Barrier(2, timeout=PATIENCE)
 
-    def task(_, info):
+    def task(_, thread_id):
         together.wait()
-        if info.thread_id:
+        if thread_id:
             raise ZeroDivisionError
         time.sleep(0.02)
         raise KeyboardInterrupt
@@ -240,11 +240,11 @@ def test_ctrl_c_is_not_hidden_by_an_earlier_exception_of_another_thread():
 def test_a_failed_job_lets_go_of_its_arrays_without_a_collection(request, failing):
     together, arrays = threading.Barrier(2, timeout=PATIENCE), []
 
-    def task(_, info):
+    def task(_, thread_id):
         array = np.zeros(1)
         arrays.append(weakref.ref(array))
         together.wait()
-        return 1 / (info.thread_id - failing)
+        return 1 / (thread_id - failing)
 
     gc.disable()
     request.addfinalizer(gc.enable)

@@ -35,23 +35,42 @@ static void fill_window(const rp_tensor *t, rp_window window, int value) {
 }
 
 /* A blocked output can end in channels that the map lacks. Fills those, and returns the others. */
-static rp_window fill_padding(const rp_job *job, rp_window window) {
+static rp_window fill_padding(const rp_job *job, rp_window window, turns *t) {
     if (window.channel_stop > job->x.channels) {
         rp_window padding = window;
         padding.channel_start = window.channel_stop = most(window.channel_start, job->x.channels);
-        fill_window(&job->out, padding, 0);
-        if (job->argmax.data)
+        /* The levels of a pyramid share one output, and may run at once. */
+        if (job->op->pyramid.level == job->op->pyramid.first_level && takes_turn(t))
+            fill_window(&job->out, padding, 0);
+        if (job->argmax.data && takes_turn(t))
             fill_window(&job->argmax, padding, -1);
     }
     return window;
 }
 
-static rp_status pool(const rp_job *job, rp_window window, int sharers, void *scratch) {
-    window = fill_padding(job, window);
+/* These routes leave the plans as they are, so they can take a few channels at a time. */
+static void pool_without_tiles(run r, const ptrdiff_t *starts, turns *t) {
+    const ptrdiff_t stop = r.window.channel_stop;
+    const ptrdiff_t together = t->crew ? t->crew->channels : r.machine.channels;
+    for (; r.window.channel_start < stop; r.window.channel_start += together) {
+        if (!takes_turn(t))
+            continue;
+        r.window.channel_stop = least(r.window.channel_start + together, stop);
+        if (starts[ROUTE_ROWS] < starts[ROUTE_POINTS])
+            pool_along_rows(&r, starts[ROUTE_ROWS], starts[ROUTE_POINTS]);
+        pool_at_points(&r, starts[ROUTE_POINTS], starts[ROUTE_PLANES]);
+        pool_on_planes(&r, starts[ROUTE_PLANES], starts[ROUTES]);
+    }
+}
+
+static rp_status pool(const rp_job *job, rp_window window, int sharers, rp_crew *crew,
+                      void *scratch) {
+    turns t = {.crew = crew};
+    window = fill_padding(job, window, &t);
     arena memory = arena_over(scratch);
     const rp_workspace w = rp_lay_out_workspace(job, &memory);
     if (has_few_values(job, window))
-        return pool_singly(job, window, &w);
+        return takes_turn(&t) ? pool_singly(job, window, &w) : (rp_status){.fault = RP_OK};
 
     reduction lanes = reduction_on_tiles(job);
     ptrdiff_t size = type_size(job->x.type), row_bytes = job->x.width * pixel_bytes(&job->x);
@@ -84,12 +103,9 @@ static rp_status pool(const rp_job *job, rp_window window, int sharers, void *sc
         status = rp_plan_batch(job, &r.machine, &r.w, batch.next_row, window.roi_stop, &batch);
         if (status.fault)
             break;
-        const ptrdiff_t *starts = batch.starts;
-        pool_on_tiles(&r, starts[ROUTE_ROWS]);
-        if (starts[ROUTE_ROWS] < starts[ROUTE_POINTS])
-            pool_along_rows(&r, starts[ROUTE_ROWS], starts[ROUTE_POINTS]);
-        pool_at_points(&r, starts[ROUTE_POINTS], starts[ROUTE_PLANES]);
-        pool_on_planes(&r, starts[ROUTE_PLANES], starts[ROUTES]);
+        pool_on_tiles(&r, batch.starts[ROUTE_ROWS], &t);
+        if (batch.starts[ROUTE_ROWS] < batch.starts[ROUTES])
+            pool_without_tiles(r, batch.starts, &t);
     }
     if (r.streaming)
         end_streaming();

@@ -4,6 +4,11 @@
 #define RP_TILES_H
 
 #include "pass.h"
+#include "turns.h"
+
+/* Threads take passes in turns of at least this many lines read and written: some microseconds,
+ * against the fraction of one that it takes to agree on a turn. */
+enum { TURN_LINES = 4096 };
 
 /* Where channels are adjacent in memory, several tiles a pass make longer runs of reads and writes.
  * Scattered single lines are streamed at as little as a third of the rate of four, which is worth
@@ -37,7 +42,11 @@ static ptrdiff_t seam_channels(const run *r) {
     return whole_cells && !r->job->argmax.data ? misalignment(r, LINE) : 0;
 }
 
-static void pool_on_tiles(const run *r, ptrdiff_t boxes) {
+static ptrdiff_t tile_traffic(const run *r, const rp_region *region) {
+    return region->cells + (region->stop - region->start) * r->job->out.height * r->job->out.width;
+}
+
+static void pool_on_tiles(const run *r, ptrdiff_t boxes, turns *order) {
     const rp_job *job = r->job;
     const ptrdiff_t full = r->machine.tile_channels, seam = seam_channels(r);
     const ptrdiff_t start = r->window.channel_start, stop = r->window.channel_stop - seam;
@@ -47,8 +56,19 @@ static void pool_on_tiles(const run *r, ptrdiff_t boxes) {
         p.last_channels = slice_of(&job->x, stop, seam);
     while (rp_next_region(job, &r->machine, &r->w, &walk, &p.region)) {
         ptrdiff_t lines = p.region.slots * p.region.slot_lines, tiles = tiles_a_pass(r, &p.region);
+        ptrdiff_t left_of_turn = 0;
+        bool mine = false;
         /* Tiles are cut where the output's lines are, so the first may begin before the window. */
         for (ptrdiff_t next = start - misalignment(r, tiles * LINE); next < stop;) {
+            if (left_of_turn <= 0) {
+                mine = takes_turn(order);
+                left_of_turn = TURN_LINES;
+            }
+            left_of_turn -= tiles * tile_traffic(r, &p.region);
+            if (!mine) {
+                next += tiles * full;
+                continue;
+            }
             p.count = 0;
             for (ptrdiff_t t = 0; t < tiles; t++, next += full) {
                 ptrdiff_t channel = most(next, start),

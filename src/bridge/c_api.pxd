@@ -35,6 +35,9 @@ cdef extern from "roipool.h" nogil:
     ctypedef struct rp_window:
         ptrdiff_t roi_start, roi_stop, channel_start, channel_stop
 
+    ctypedef struct rp_crew:
+        ptrdiff_t taken, channels
+
     ctypedef struct rp_pyramid:
         int level, first_level, last_level
         float canonical_scale, canonical_level
@@ -99,7 +102,7 @@ cdef extern from "roipool.h" nogil:
 
     ctypedef struct rp_backend:
         const char *name
-        rp_status (*pool)(const rp_job *, rp_window, int, void *) noexcept nogil
+        rp_status (*pool)(const rp_job *, rp_window, int, rp_crew *, void *) noexcept nogil
         void (*gradient)(const rp_gradient *, ptrdiff_t, ptrdiff_t, void *) noexcept nogil
         ptrdiff_t (*nms)(const rp_nms *, void *) noexcept nogil
         ptrdiff_t (*select)(const rp_selection *, ptrdiff_t, void *) noexcept nogil
@@ -117,3 +120,11 @@ cdef extern from "roipool.h" nogil:
 
 cdef extern from "base.h":
     void reuse_scratch(void *scratch, size_t bytes)
+
+
+cdef extern from "<fenv.h>" nogil:
+    ctypedef struct fenv_t:
+        pass
+
+    int fegetenv(fenv_t *)
+    int fesetenv(const fenv_t *)

@@ -119,9 +119,60 @@ cdef class Job:
         with nogil:
             status = c.rp_check_boxes(&self.job, window, &work)
             if status.fault == c.RP_OK and work < limit:
-                status = self.backend.table.pool(&self.job, window, threads, &scratch.memory[0])
+                status = self.backend.table.pool(
+                    &self.job, window, threads, NULL, &scratch.memory[0]
+                )
         raise_fault(&self.job, status, None)
         return work
+
+    def with_private_boxes(self):
+        """Return the same job on a copy of the boxes, which no other thread can rewrite."""
+        op, rois, argmax = self.operands
+        return Job(self.backend, op, self.x, Matrix(rois.array.copy(), rois.name), self.out, argmax)
+
+
+@cython.final
+@cython.no_gc
+cdef class Crew:
+    """A window that several threads run together. See rp_crew; the job needs private boxes."""
+
+    cdef Job job
+    cdef c.rp_window window
+    cdef int sharers
+    cdef c.rp_crew crew
+    cdef c.fenv_t environment
+    cdef bint all_taken
+
+    def __cinit__(self, Job job not None, rois, channels, int sharers, ptrdiff_t piece_channels):
+        self.job, self.window, self.sharers = job, job.window(rois, channels), sharers
+        self.crew.channels = piece_channels
+        c.fegetenv(&self.environment)
+
+    @property
+    def taken(self):
+        """The pieces that have been taken. A test sets it to stand for other threads."""
+        return self.crew.taken
+
+    @taken.setter
+    def taken(self, ptrdiff_t pieces):
+        self.crew.taken = pieces
+
+    def join(self):
+        """Take pieces of the window until none is left. Other threads may still be on theirs."""
+        if self.all_taken:
+            return
+        cdef Scratch scratch = scratch_of(self.job.scratch_bytes)
+        cdef c.rp_status status
+        cdef c.fenv_t own
+        with nogil:
+            c.fegetenv(&own)
+            c.fesetenv(&self.environment)
+            status = self.job.backend.table.pool(
+                &self.job.job, self.window, self.sharers, &self.crew, &scratch.memory[0]
+            )
+            c.fesetenv(&own)
+        self.all_taken = True
+        raise_fault(&self.job.job, status, None)
 
 
 def gradient(

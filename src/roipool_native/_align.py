@@ -8,9 +8,9 @@ from typing import Any
 from . import _arguments as arguments
 from . import _core
 from . import _jobs as jobs
-from ._core import Job, Tensor
+from ._core import Tensor
 from ._info import ROIAlignInfo, make_info
-from ._scheduler import run_job
+from ._scheduler import run_job, run_levels
 from ._types import Array, ArrayLike, DTypeLike, Quant, Rois, Size
 
 
@@ -81,26 +81,6 @@ def roi_align(
     boxes = _core.roi_matrix(rois, features.count)
     output = jobs.align_output(info, features, boxes, out)
     return run_job(jobs.align_job(info, features, boxes, output), threads)
-
-
-class _Levels:
-    """A job for each level. Each writes the rows of its own boxes, and skips the others."""
-
-    def __init__(self, levels: list[Job]) -> None:
-        self._levels = levels
-        self.backend, self.x, self.out = levels[0].backend, levels[0].x, levels[0].out
-
-    def check(self, rois: range | None, channels: range | None) -> float:
-        return sum(level.check(rois, channels) for level in self._levels)
-
-    def run(
-        self, rois: range | None, channels: range | None, sharers: int, limit: float = math.inf
-    ) -> float:
-        work = self.check(rois, channels)
-        if work < limit:
-            for level in self._levels:
-                level.run(rois, channels, sharers)
-        return work
 
 
 def multiscale_roi_align(
@@ -185,7 +165,7 @@ def multiscale_roi_align(
         )
         for m, x in enumerate(maps)
     ]
-    return run_job(_Levels(levels), threads)
+    return run_levels(levels, threads)
 
 
 def _pyramid_maps(features: Any, layout: str) -> list[Tensor]:

@@ -89,7 +89,7 @@ def roi_pool_backward(
 
     whole = Window(range(grad.count), range(grad.channels))
     work = SCATTER_WORK * grad.array.size + output.array.size
-    run_divided(scatter, whole, work, threads, channel_unit(output), split_rois=False)
+    run_divided(scatter, whole, work, threads, channel_unit(output, output), split_rois=False)
     return output.source
 
 

@@ -1,14 +1,14 @@
 """Binding settings to arrays: the output's type, and the operator that C runs."""
 
 import functools
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from . import _arrays as arrays
 from . import _core
 from ._backends import selected
-from ._core import Backend, Job, Matrix, Operator, Tensor
+from ._core import Job, Matrix, Operator, Tensor
 from ._info import Info, ROIAlignInfo, ROIPoolingInfo
 from ._quant import quant_for, requantization_table
 from ._types import FLOAT32, INT32, DType, Quant
@@ -18,21 +18,6 @@ MAX_GAIN = 1e35
 
 # (level, first level, last level, canonical scale, canonical level)
 Pyramid = tuple[int, int, int, float, float]
-
-
-class Runnable(Protocol):
-    """What a kernel runs: a `Job`, or one for each level of a pyramid."""
-
-    @property
-    def backend(self) -> Backend: ...
-    @property
-    def x(self) -> Tensor: ...
-    @property
-    def out(self) -> Tensor: ...
-    def check(self, rois: range | None, channels: range | None) -> float: ...
-    def run(
-        self, rois: range | None, channels: range | None, sharers: int, limit: float = ...
-    ) -> float: ...
 
 
 def argmax_for(info: Info, x: Tensor, out: Tensor, argmax: Any) -> Tensor:

@@ -1,6 +1,6 @@
 """The kernel window API, after Arm Compute Library's."""
 
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from . import _core
 from . import _jobs as jobs
@@ -18,6 +18,10 @@ class _Unconfigured:
         raise RuntimeError("the kernel is not configured: call configure() first")
 
 
+def output_ranges(job: Job) -> tuple[range, range]:
+    return range(job.out.count), range(job.out.channels)
+
+
 def window_ranges(window: Window) -> tuple[range, range]:
     if not isinstance(window, Window):
         raise TypeError(f"window must be a Window, got {brief(window)}")
@@ -27,7 +31,7 @@ def window_ranges(window: Window) -> tuple[range, range]:
 class Kernel:
     """Runs windows of a job. A job never changes, so a run is safe from reconfiguration."""
 
-    _job: jobs.Runnable = _Unconfigured()
+    _job = cast(Job, _Unconfigured())
 
     def __init__(self) -> None:
         # An item for each schedule() under way. Unlike a counter, a list needs no lock.
@@ -36,7 +40,7 @@ class Kernel:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a kernel cannot be copied or pickled: configure a new one")
 
-    def _bind(self, job: jobs.Runnable) -> None:
+    def _bind(self, job: Job) -> None:
         if self._schedules:
             raise RuntimeError("the kernel cannot be reconfigured while schedule() runs it")
         self._job = job
@@ -51,8 +55,7 @@ class Kernel:
     @property
     def window(self) -> Window:
         """The whole output: ``Window(rois=range(K), channels=range(C))``."""
-        out = self._job.out
-        return Window(range(out.count), range(out.channels))
+        return Window(*output_ranges(self._job))
 
     def run(self, window: Window | None = None, thread_info: ThreadInfo | None = None) -> None:
         """Compute one window of the output, on this thread and without the GIL.

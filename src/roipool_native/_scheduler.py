@@ -2,15 +2,15 @@
 
 import math
 import os
+from collections.abc import Callable
 
 from . import _arguments as arguments
 from ._arguments import brief
-from ._core import Tensor
-from ._jobs import Runnable
-from ._kernels import Kernel, window_ranges
-from ._threads import Task, run_windows, thread_count
+from ._core import Crew, Job, Tensor
+from ._kernels import Kernel, output_ranges, window_ranges
+from ._threads import run_windows, thread_count
 from ._types import CACHE_LINE, Array
-from ._window import Window, split_range
+from ._window import ThreadInfo, Window, split_range
 
 # Work is counted in values read and written. Less than this does not pay for a second thread.
 WORK_FOR_TWO = 6e6
@@ -19,27 +19,66 @@ WORK_PER_WINDOW = 4e8
 # With more windows than threads, a big core takes over what a little one has not reached. But each
 # window plans the boxes again, and a board with up to four cores has only one kind.
 WINDOWS_PER_THREAD = 2 if (os.cpu_count() or 1) > 4 else 1
+# On the routes that have no tiles. Each piece has to prepare its boxes again.
+PIECES_PER_THREAD = 4
+
+_OWN_RUN = Kernel.run
 
 
-def channel_unit(*tensors: Tensor) -> int:
+def channel_unit(source: Tensor, target: Tensor) -> int:
     """Return how many channels belong in one window: a full tile, or a run of whole lines."""
-    line = CACHE_LINE // min(tensor.dtype.itemsize for tensor in tensors)
-    return 4 * line if any(tensor.block > line for tensor in tensors) else line
+    line = CACHE_LINE // min(source.dtype.itemsize, target.dtype.itemsize)
+    return 4 * line if max(source.block, target.block) > line else line
+
+
+def _threads_for(work: float, threads: int | None) -> int:
+    return max(1, min(thread_count(threads), int(2 * work / WORK_FOR_TWO)))
+
+
+def _divide(
+    rois: range, channels: range, work: float, at_once: int, unit: int, split_rois: bool = True
+) -> list[tuple[range, range]]:
+    """Cut boxes by channels into parts, enough to run `at_once` at a time."""
+    wanted = max(math.ceil(work / WORK_PER_WINDOW), WINDOWS_PER_THREAD * at_once * (at_once > 1), 1)
+    # Channels come first: windows with different boxes each have to repack the map.
+    channel_parts = split_range(channels, wanted, unit)
+    roi_parts = [rois]
+    if split_rois and 0 < len(channel_parts) < wanted:
+        roi_parts = split_range(rois, math.ceil(wanted / len(channel_parts)))
+    return [(rows, columns) for columns in channel_parts for rows in roi_parts]
 
 
 def run_divided(
-    task: Task, whole: Window, work: float, threads: int | None, unit: int, split_rois: bool = True
+    task: Callable[[Window, ThreadInfo], None],
+    whole: Window,
+    work: float,
+    threads: int | None,
+    unit: int,
+    split_rois: bool = True,
 ) -> None:
-    """Run `task` on windows that tile `whole`."""
-    threads = max(1, min(thread_count(threads), int(2 * work / WORK_FOR_TWO)))
-    wanted = max(math.ceil(work / WORK_PER_WINDOW), WINDOWS_PER_THREAD * threads * (threads > 1), 1)
-    # Channels come first: windows with different boxes each have to repack the map.
-    channel_parts = split_range(whole.channels, wanted, unit)
-    roi_parts = [whole.rois]
-    if split_rois and channel_parts:
-        roi_parts = split_range(whole.rois, math.ceil(wanted / len(channel_parts)))
-    windows = [Window(rois, channels) for channels in channel_parts for rois in roi_parts]
-    run_windows(task, windows, max(1, min(threads, len(windows))))
+    """Run `task` once on each of some windows that tile `whole`."""
+    threads = _threads_for(work, threads)
+    parts = _divide(whole.rois, whole.channels, work, threads, unit, split_rois)
+    count = max(1, min(threads, len(parts)))
+    run_windows(lambda part, thread: task(Window(*part), ThreadInfo(thread, count)), parts, count)
+
+
+def _run_in_crews(jobs: dict[Job, float], window: Window | None, threads: int | None) -> None:
+    """Run checked jobs of one output, given their work. Threads share each window as they go."""
+    first = next(iter(jobs))
+    rois, channels = window_ranges(window) if window else output_ranges(first)
+    threads = _threads_for(sum(jobs.values()), threads)
+    unit = channel_unit(first.x, first.out)
+    size = max(1, min(threads, math.ceil(len(channels) / unit)))
+    pieces = PIECES_PER_THREAD * size if size > 1 else 1
+    places: list[Crew] = []
+    for job, work in jobs.items():
+        private = job.with_private_boxes()
+        for rows, columns in _divide(rois, channels, work, math.ceil(threads / size), size * unit):
+            units = math.ceil(len(columns) / unit)
+            crew = Crew(private, rows, columns, threads, unit * math.ceil(units / pieces))
+            places += [crew] * min(size, units)
+    run_windows(lambda crew, _: crew.join(), places, max(1, min(threads, len(places))))
 
 
 def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | None = None) -> None:
@@ -78,20 +117,33 @@ def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | Non
         work = job.check(None, None) if window is None else job.check(*window_ranges(window))
         if work < WORK_FOR_TWO:
             kernel.run(window)
-        else:
+        elif getattr(kernel.run, "__func__", None) is _OWN_RUN:
+            _run_in_crews({job: work}, window, threads)
+        else:  # a `run` of the user's sees each part of the output once
             unit = channel_unit(job.x, job.out)
             run_divided(kernel.run, window or kernel.window, work, threads, unit)
     finally:
         kernel._schedules.pop()
 
 
-def run_job(job: Runnable, threads: int | None) -> Array:
-    """Run a function's job as `schedule` runs a kernel's. A small one is spared the wrapping."""
+def run_job(job: Job, threads: int | None) -> Array:
+    """Run a function's job as `schedule` runs a kernel's."""
     if threads is not None:
         arguments.integer("threads", threads, 1)
     work = job.run(None, None, 1, WORK_FOR_TWO)
     if work >= WORK_FOR_TWO:
-        kernel = Kernel()
-        kernel._bind(job)
-        run_divided(kernel.run, kernel.window, work, threads, channel_unit(job.x, job.out))
+        _run_in_crews({job: work}, None, threads)
     return job.out.source
+
+
+def run_levels(levels: list[Job], threads: int | None) -> Array:
+    """Run a job for each level of a pyramid. Each writes the rows of its own boxes."""
+    if threads is not None:
+        arguments.integer("threads", threads, 1)
+    jobs = {level: level.check(None, None) for level in levels}
+    if sum(jobs.values()) >= WORK_FOR_TWO:
+        _run_in_crews(jobs, None, threads)
+    else:
+        for level in levels:
+            level.run(None, None, 1)
+    return levels[0].out.source

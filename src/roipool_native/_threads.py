@@ -8,13 +8,13 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cache, partial
+from typing import TypeVar
 
 from . import _arguments as arguments
-from ._window import ThreadInfo, Window
 
 MAX_THREADS = 256
 
-Task = Callable[[Window, ThreadInfo], None]
+_Window = TypeVar("_Window")
 
 
 def _threads_from_environment() -> int | None:
@@ -64,8 +64,10 @@ _pool = cache(_Pool)
 os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run_windows(task: Task, windows: Iterable[Window], threads: int) -> None:
-    """Run every window, on this thread and `threads - 1` others.
+def run_windows(
+    task: Callable[[_Window, int], None], windows: Iterable[_Window], threads: int
+) -> None:
+    """Call `task(window, thread_id)` for every window, on this thread and `threads - 1` others.
 
     After an exception, Ctrl-C included, no window starts; it is raised once none is running.
     """
@@ -76,13 +78,12 @@ def run_windows(task: Task, windows: Iterable[Window], threads: int) -> None:
     working = {thread_id: RLock() for thread_id in range(1, threads)}
 
     def work(thread_id: int) -> None:
-        info = ThreadInfo(thread_id, threads)
         while True:
             try:
                 run = pending.popleft()
             except IndexError:
                 return
-            run(info)
+            run(thread_id)
 
     def help_out(thread_id: int) -> None:
         if working[thread_id].acquire(blocking=False):
