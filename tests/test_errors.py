@@ -323,3 +323,9 @@ def test_what_is_no_array_is_named_by_its_type():
         rp.roi_pool(None, [[0, 0, 0, 1, 1]], 1)
     with refused(TypeError, "rois must be an array, got dict"):
         rp.roi_pool(np.ones((1, 1, 2, 2), np.float32), {}, 1)
+
+
+@pytest.mark.parametrize(("quant", "part"), [((np.nan, 0), "scale"), ((1, np.nan), "zero point")])
+def test_nan_in_a_quant_is_called_no_number(quant, part):
+    pattern = f"input_quant's {part} must be a number, got nan"
+    assert_refused(PLAIN_OPS, {"input_quant": quant}, ValueError, pattern, "uint8")

@@ -60,6 +60,8 @@ def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) 
         if isinstance(value, int) and abs(value) > sys.float_info.max:
             raise ValueError(f"{name} is too large for a float")
     number = float(value)
+    if math.isnan(number):
+        raise ValueError(f"{name} must be a number, got nan")
     if not low <= number <= high:
         raise ValueError(f"{name} must be in [{low:g}, {high:g}], got {number!r}")
     return number
