@@ -39,7 +39,7 @@ def backend(request):
 def eager_threads(monkeypatch):
     """Have the scheduler divide even the small jobs of a test among threads."""
     monkeypatch.setattr(_scheduler, "WORK_FOR_TWO", 2000)
-    monkeypatch.setattr(_scheduler, "WINDOWS_PER_THREAD", 2)
+    monkeypatch.setattr(_scheduler, "SHARES_PER_THREAD", 2)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import platform
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -137,7 +138,28 @@ def test_one_thread_finishes_the_job_when_the_others_never_come(rng, monkeypatch
         task(places[0], 0)
 
     monkeypatch.setattr(_scheduler, "run_windows", run_windows)
-    small_case(rng, "roi_pool", channels=70, count=40).check(threads=3)
+    small_case(rng, "roi_pool", channels=100, count=40).check(threads=3)
+
+
+@pytest.mark.parametrize(
+    ("channels", "threads", "each", "crews"),
+    [
+        (512, 8, 2, [8]),
+        (128, 8, 2, [8, 8]),
+        (128, 4, 1, [4]),
+        (48, 2, 1, [2, 2]),
+        (32, 4, 1, [2, 2]),
+        (3, 4, 1, [1, 1, 1, 1]),
+    ],
+)
+def test_boxes_are_cut_only_when_channels_do_not_go_round(
+    rng, monkeypatch, channels, threads, each, crews
+):
+    seen = Counter()
+    monkeypatch.setattr(_scheduler, "SHARES_PER_THREAD", each)
+    monkeypatch.setattr(_scheduler, "run_windows", lambda _, places, __: seen.update(places))
+    rp.schedule(small_case(rng, "roi_pool", channels=channels, count=40).configured()[0], threads)
+    assert list(seen.values()) == crews
 
 
 def test_a_crew_keeps_the_boxes_that_it_started_with(rng, monkeypatch):
@@ -167,7 +189,7 @@ def test_a_crew_rounds_as_its_caller_does(rng, monkeypatch):
             monkeypatch.setattr(
                 _scheduler,
                 "run_windows",
-                lambda task, places, _: other.submit(task, places[0], 1).result(),
+                lambda task, places, _: list(other.map(task, places, [1] * len(places))),
             )
             helped = pooled(threads=2)
         finally:

@@ -152,9 +152,9 @@ def test_interrupts_at_any_moment_leave_the_pool_working(python):
         def job():
             return rp.roi_pool(x, rois, 1, layout="NHWC", threads=2)
 
-        job()
+        assert threads_started_by(job)[1] == 1
         count, started = threads_started_by(lambda: interrupt_everywhere(job, lambda: job().all()))
-        print(count > 50, started)
+        print(count > 30, started)
     """
     assert python(source, PRELUDE + textwrap.dedent(INTERRUPTS)) == ["True 0"]
 

@@ -280,7 +280,7 @@ def test_small_and_single_threaded_jobs_stay_on_the_calling_thread(count, thread
 @pytest.mark.concurrency
 @pytest.mark.parametrize("each", [1, 2])
 def test_a_large_job_has_windows_for_each_thread_and_runs_them_at_once(monkeypatch, each):
-    monkeypatch.setattr(_scheduler, "WINDOWS_PER_THREAD", each)
+    monkeypatch.setattr(_scheduler, "SHARES_PER_THREAD", each)
     together, windows, seen = threading.Barrier(2, timeout=PATIENCE), [], set()
 
     def hook(_, window):

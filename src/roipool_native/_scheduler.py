@@ -1,5 +1,6 @@
 """Dividing a job into windows, and deciding how many threads it is worth."""
 
+import functools
 import math
 import os
 from collections.abc import Callable
@@ -16,9 +17,9 @@ from ._window import ThreadInfo, Window, split_range
 WORK_FOR_TWO = 6e6
 # Ctrl-C is seen between windows, so none is larger than this.
 WORK_PER_WINDOW = 4e8
-# With more windows than threads, a big core takes over what a little one has not reached. But each
-# window plans the boxes again, and a board with up to four cores has only one kind.
-WINDOWS_PER_THREAD = 2 if (os.cpu_count() or 1) > 4 else 1
+# With more shares than threads, a big core takes over what a little one has not reached. But making
+# shares repeats some work, and a board with up to four cores has only one kind.
+SHARES_PER_THREAD = 2 if (os.cpu_count() or 1) > 4 else 1
 # On the routes that have no tiles. Each piece has to prepare its boxes again.
 PIECES_PER_THREAD = 4
 
@@ -35,16 +36,26 @@ def _threads_for(work: float, threads: int | None) -> int:
     return max(1, min(thread_count(threads), int(2 * work / WORK_FOR_TWO)))
 
 
+def _shares_for(threads: int) -> int:
+    return SHARES_PER_THREAD * threads if threads > 1 else 1
+
+
+def _direct_limit(threads: int | None) -> float:
+    """Check `threads`, and return the work below which a job is not divided."""
+    if threads is not None and arguments.integer("threads", threads, 1) == 1:
+        return WORK_PER_WINDOW
+    return WORK_FOR_TWO
+
+
 def _divide(
-    rois: range, channels: range, work: float, at_once: int, unit: int, split_rois: bool = True
+    rois: range, channels: range, parts: int, unit: int, split_rois: bool = True
 ) -> list[tuple[range, range]]:
-    """Cut boxes by channels into parts, enough to run `at_once` at a time."""
-    wanted = max(math.ceil(work / WORK_PER_WINDOW), WINDOWS_PER_THREAD * at_once * (at_once > 1), 1)
+    """Cut boxes by channels into about `parts` windows."""
     # Channels come first: windows with different boxes each have to repack the map.
-    channel_parts = split_range(channels, wanted, unit)
+    channel_parts = split_range(channels, parts, unit)
     roi_parts = [rois]
-    if split_rois and 0 < len(channel_parts) < wanted:
-        roi_parts = split_range(rois, math.ceil(wanted / len(channel_parts)))
+    if split_rois and channel_parts:
+        roi_parts = split_range(rois, math.ceil(parts / len(channel_parts)))
     return [(rows, columns) for columns in channel_parts for rows in roi_parts]
 
 
@@ -58,26 +69,40 @@ def run_divided(
 ) -> None:
     """Run `task` once on each of some windows that tile `whole`."""
     threads = _threads_for(work, threads)
-    parts = _divide(whole.rois, whole.channels, work, threads, unit, split_rois)
+    wanted = max(math.ceil(work / WORK_PER_WINDOW), _shares_for(threads))
+    parts = _divide(whole.rois, whole.channels, wanted, unit, split_rois)
     count = max(1, min(threads, len(parts)))
     run_windows(lambda part, thread: task(Window(*part), ThreadInfo(thread, count)), parts, count)
 
 
+@functools.lru_cache(maxsize=64)  # the other threads wait meanwhile
+def _crew_windows(
+    rois: range, channels: range, least: int, threads: int, shares: int, unit: int
+) -> list[tuple[range, range, int, int]]:
+    """Return `least` or more windows, each with the channels in a piece and its crew's size."""
+    units = max(1, math.ceil(len(channels) / unit))
+    # Boxes are cut only if the channels do not go round, or would leave a second round part empty.
+    parts = 2 if shares < units < 2 * threads else math.ceil(shares / units)
+    pieces = PIECES_PER_THREAD * threads if threads > 1 else 1
+    windows = []
+    for rows, columns in _divide(rois, channels, max(parts, least), 2 * shares * unit):
+        own = math.ceil(len(columns) / unit)
+        windows.append((rows, columns, unit * math.ceil(own / pieces), min(threads, own)))
+    return windows
+
+
 def _run_in_crews(jobs: dict[Job, float], window: Window | None, threads: int | None) -> None:
     """Run checked jobs of one output, given their work. Threads share each window as they go."""
-    first = next(iter(jobs))
-    rois, channels = window_ranges(window) if window else output_ranges(first)
     threads = _threads_for(sum(jobs.values()), threads)
-    unit = channel_unit(first.x, first.out)
-    size = max(1, min(threads, math.ceil(len(channels) / unit)))
-    pieces = PIECES_PER_THREAD * size if size > 1 else 1
     places: list[Crew] = []
     for job, work in jobs.items():
+        whole = window_ranges(window) if window else output_ranges(job)
+        least, unit = math.ceil(work / WORK_PER_WINDOW), channel_unit(job.x, job.out)
         private = job.with_private_boxes()
-        for rows, columns in _divide(rois, channels, work, math.ceil(threads / size), size * unit):
-            units = math.ceil(len(columns) / unit)
-            crew = Crew(private, rows, columns, threads, unit * math.ceil(units / pieces))
-            places += [crew] * min(size, units)
+        for rois, channels, piece, size in _crew_windows(
+            *whole, least, threads, _shares_for(threads), unit
+        ):
+            places += [Crew(private, rois, channels, threads, piece)] * size
     run_windows(lambda crew, _: crew.join(), places, max(1, min(threads, len(places))))
 
 
@@ -109,13 +134,12 @@ def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | Non
     """
     if not isinstance(kernel, Kernel):
         raise TypeError(f"kernel must be a ROIPoolingKernel or ROIAlignKernel, got {brief(kernel)}")
-    if threads is not None:
-        arguments.integer("threads", threads, 1)
+    limit = _direct_limit(threads)
     kernel._schedules.append(None)
     try:
         job = kernel._job
         work = job.check(None, None) if window is None else job.check(*window_ranges(window))
-        if work < WORK_FOR_TWO:
+        if work < limit:
             kernel.run(window)
         elif getattr(kernel.run, "__func__", None) is _OWN_RUN:
             _run_in_crews({job: work}, window, threads)
@@ -128,20 +152,18 @@ def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | Non
 
 def run_job(job: Job, threads: int | None) -> Array:
     """Run a function's job as `schedule` runs a kernel's."""
-    if threads is not None:
-        arguments.integer("threads", threads, 1)
-    work = job.run(None, None, 1, WORK_FOR_TWO)
-    if work >= WORK_FOR_TWO:
+    limit = _direct_limit(threads)
+    work = job.run(None, None, 1, limit)
+    if work >= limit:
         _run_in_crews({job: work}, None, threads)
     return job.out.source
 
 
 def run_levels(levels: list[Job], threads: int | None) -> Array:
     """Run a job for each level of a pyramid. Each writes the rows of its own boxes."""
-    if threads is not None:
-        arguments.integer("threads", threads, 1)
+    limit = _direct_limit(threads)
     jobs = {level: level.check(None, None) for level in levels}
-    if sum(jobs.values()) >= WORK_FOR_TWO:
+    if sum(jobs.values()) >= limit:
         _run_in_crews(jobs, None, threads)
     else:
         for level in levels:
