@@ -185,6 +185,35 @@ def test_interrupts_at_any_moment_wait_for_a_thread_that_has_just_started(python
     assert python(source, PRELUDE + textwrap.dedent(INTERRUPTS)) == ["True"]
 
 
+def test_two_signals_at_once_wait_for_the_other_threads(python):
+    printed = python("""
+        import signal, threading, time
+        from roipool_native import _threads
+
+        signals, busy, began = {signal.SIGINT, signal.SIGTERM}, [], threading.Event()
+        for number in signals:
+            signal.signal(number, signal.default_int_handler)
+
+        def task(window, thread_id):
+            if thread_id:
+                busy.append(window)
+                began.set()
+                time.sleep(0.3)
+                return busy.pop()
+            began.wait()
+            signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+            for number in signals:
+                signal.pthread_kill(threading.get_ident(), number)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, signals)
+
+        try:
+            _threads.run_windows(task, range(2), 2)
+        except KeyboardInterrupt:
+            print(busy)
+    """)
+    assert printed == ["[]"]
+
+
 TOO_LARGE = """
     x, rois = np.ones((1, 4, 4, 4), np.float32), np.zeros(({boxes}, 5), np.float32)
     grad, argmax = rp.roi_pool(x, rois[:1], 1, return_argmax=True)

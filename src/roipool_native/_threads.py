@@ -103,8 +103,11 @@ def run_windows(
         if errors:
             raise errors[0]
     except BaseException:
-        pending.clear()
-        _take(working.values())
+        try:
+            pending.clear()
+            _take(working.values())
+        finally:  # a second signal may have been waiting
+            _take(working.values())
         raise
     finally:
         errors.clear()  # their tracebacks hold the list, and the arrays
