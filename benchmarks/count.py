@@ -125,13 +125,13 @@ TABLES = [
         "roi_pool",
         "roi_pool, float32 NCHW",
         pooling.each(SHAPES, _standard, "roi_pool"),
-        [_FEWER(mean=(10, 18), worst=(4,))],
+        [_FEWER(mean=(18,), worst=(4,))],
     ),
     _table(
         "roi_align",
         "roi_align, 2 samples, aligned, float32 NCHW",
         pooling.each(SHAPES, _standard, "roi_align"),
-        [_FEWER(mean=(9, 14), worst=(4,))],
+        [_FEWER(mean=(14,), worst=(4,))],
     ),
     _table(
         "types",

@@ -222,13 +222,13 @@ TABLES = [
         "roi_pool",
         "roi_pool, float32 NCHW",
         each(SHAPES, _headline, "roi_pool"),
-        _headline_figures(mean=(2, 4), worst=(1, 2)),
+        _headline_figures(mean=(4,), worst=(2,)),
     ),
     Table(
         "roi_align",
         "roi_align, 2 samples, aligned, float32 NCHW",
         each(SHAPES, _headline, "roi_align"),
-        _headline_figures(mean=(12, 20), worst=(1, 4)),
+        _headline_figures(mean=(20,), worst=(4,)),
     ),
     Table(
         "nhwc",

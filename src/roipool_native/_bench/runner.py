@@ -5,7 +5,7 @@ import gc
 import json
 import platform
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -72,6 +72,14 @@ def _machine(options: Options) -> Record:
     }
 
 
+def _with_modules(names: Iterable[str]) -> str:
+    modules = {name: peers.MODULES.get(name, (name,)) for name in sorted(names)}
+    return ", ".join(
+        name if needs == (name,) else f"{name} (import {' and '.join(needs)})"
+        for name, needs in modules.items()
+    )
+
+
 def _progress(text: str) -> None:
     if sys.stderr.isatty():
         print(f"\r\033[K{text}", end="", file=sys.stderr, flush=True)
@@ -89,8 +97,7 @@ def run(
     flags = parser.parse_args(argv)
     options = Options(frozenset(flags.peers or available) - {"none"}, flags.quick)
     if missing := options.peers - available:
-        needs = (" and ".join(peers.MODULES.get(peer, [peer])) for peer in sorted(missing))
-        parser.error(f"--peers: cannot import {', nor '.join(needs)}")
+        parser.error(f"--peers: not installed: {_with_modules(missing)}")
 
     if flags.save and not flags.save.parent.is_dir():
         parser.error(f"--save: no directory {flags.save.parent}")
@@ -112,8 +119,9 @@ def run(
         print("One thread, into a preallocated output, unless stated.")
         print("'floor' only fills the output; 'scalar' is our backend without vector instructions.")
         print("Lettered columns are explained under each table, beside the project's own targets.")
-        hint = "No peer takes part. For one: pip install onnxruntime onnx\n"
-        print("" if options.peers else hint, flush=True)
+        if not flags.peers and (absent := peers.MODULES.keys() - available):
+            print(f"Peers that some suites would use, if installed: {_with_modules(absent)}.")
+        print(flush=True)
     done, total = 0, sum(map(wanted, names))
     for table in tables:
         rows = {}
