@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support.cases import KERNELS, Case, small_case
+from support.cases import KERNELS, POSITION_SENSITIVE, Case, small_case
 from support.checks import poisoned, untouched
 from support.inputs import random_map, random_rois
-from support.layouts import to_nchw
+from support.layouts import PLAIN, to_nchw
 from support.memory import shifted
 
 import roipool_native as rp
@@ -24,9 +24,9 @@ FE_TOWARDZERO = {"x86_64": 0xC00, "aarch64": 0xC00000}
 # A map, its boxes' number and sides, and the bins.
 SHAPES = {
     "crowded": ((1, 150, 12, 13), 60, (1, 12), 7),
-    "lone_boxes": ((3, 70, 40, 41), 9, (2, 9), (3, 5)),
+    "lone_boxes": ((5, 70, 40, 41), 30, (3, 12), (7, 6)),
     "large_boxes": ((1, 35, 70, 130), 3, (65, 130), 4),
-    "two_batches": ((2, 33, 5, 6), 4200, (1, 3), 1),
+    "two_batches": ((2, 33, 5, 6), 4200, (1, 3), (1, 2)),
 }
 
 
@@ -45,17 +45,17 @@ def job_of(rng, op, shape, dtype, layout):
 def in_step(monkeypatch):
     """Hold each thread until all have come, so that a short job is really shared."""
 
-    def run_windows(task, places, threads):
+    def run_windows(task, seats, threads):
         together, started = threading.Barrier(threads, timeout=120), set()
 
-        def start_together(place, thread_id):
+        def start_together(crew, thread_id):
             if thread_id not in started:
                 started.add(thread_id)
                 together.wait()
-            task(place, thread_id)
+            task(crew, thread_id)
 
-        assert threads > 1
-        _threads.run_windows(start_together, places, threads)
+        assert len(set(seats)) < len(seats), "no window is shared"
+        _threads.run_windows(start_together, seats, threads)
 
     monkeypatch.setattr(_scheduler, "run_windows", run_windows)
 
@@ -69,20 +69,20 @@ def test_a_thread_leaves_out_the_pieces_that_others_have_taken(
     kernel, out, expected = job_of(rng, op, shape, dtype, layout)
     poison = poisoned(out.shape, dtype)
 
-    def join_after(taken):
+    def come_after(taken):
         out[...] = poison
-        crew = _core.Crew(kernel._job, kernel.window.rois, kernel.window.channels, 2, 32)
+        crew = _core.Crew(kernel._job, kernel._job.copy_boxes(), None, None, 2, 32)
         crew.taken = taken
-        crew.join()
+        crew.take_part()
         written = out != poison
         np.testing.assert_array_equal(out[written], expected[written])
         return crew.taken, written
 
-    pieces, written = join_after(0)
+    pieces, written = come_after(0)
     assert pieces > 1
     assert written.all()
     for taken in sorted({1, pieces // 2, pieces - 1, pieces}):
-        before, (_, written) = written, join_after(taken)
+        before, (_, written) = written, come_after(taken)
         assert (written <= before).all()
         assert written.sum() < before.sum()
     assert not written.any()
@@ -115,11 +115,19 @@ def test_a_crew_streams_an_output_that_starts_within_a_line(rng, layout, argmax)
 @pytest.mark.usefixtures("in_step")
 @pytest.mark.parametrize("op", ["roi_pool", "multiscale_roi_align"])
 def test_a_crew_fills_the_padding_of_a_blocked_output(rng, backend, op):
-    case = small_case(rng, op, channels=35, count=40)
+    case = small_case(rng, op, channels=131, count=40)
     x, out = case.x, case.empty_output("NCHW", 32)
     getattr(rp, op)(x, case.rois, out=out, threads=2, **case.keywords("NCHW", 32))
     case.verify(out, 32)
-    assert not to_nchw(out, 32)[:, 35:].any()
+    assert not to_nchw(out, 32)[:, 131:].any()
+
+
+@pytest.mark.concurrency
+@pytest.mark.usefixtures("in_step")
+@pytest.mark.parametrize("op", POSITION_SENSITIVE)
+@pytest.mark.parametrize("layout", PLAIN)
+def test_a_crew_pools_position_sensitive_channels(rng, op, layout):
+    small_case(rng, op, channels=70, count=20).check(layout, threads=2)
 
 
 @pytest.mark.parametrize("op", KERNELS)
@@ -133,9 +141,9 @@ def test_a_crew_writes_only_its_window(rng, op):
 
 
 def test_one_thread_finishes_the_job_when_the_others_never_come(rng, monkeypatch):
-    def run_windows(task, places, threads):
-        assert len(places) == threads == 3
-        task(places[0], 0)
+    def run_windows(task, seats, threads):
+        assert len(seats) == threads == 3
+        task(seats[0], 0)
 
     monkeypatch.setattr(_scheduler, "run_windows", run_windows)
     small_case(rng, "roi_pool", channels=100, count=40).check(threads=3)
@@ -157,7 +165,7 @@ def test_boxes_are_cut_only_when_channels_do_not_go_round(
 ):
     seen = Counter()
     monkeypatch.setattr(_scheduler, "SHARES_PER_THREAD", each)
-    monkeypatch.setattr(_scheduler, "run_windows", lambda _, places, __: seen.update(places))
+    monkeypatch.setattr(_scheduler, "run_windows", lambda _, seats, __: seen.update(seats))
     rp.schedule(small_case(rng, "roi_pool", channels=channels, count=40).configured()[0], threads)
     assert list(seen.values()) == crews
 
@@ -176,6 +184,18 @@ def test_a_crew_keeps_the_boxes_that_it_started_with(rng, monkeypatch):
     assert not rois.any()
 
 
+@pytest.mark.filterwarnings("ignore:Setting the shape:DeprecationWarning")
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_crew_reads_the_boxes_in_the_shape_that_was_configured(rng, step):
+    case = small_case(rng, "roi_pool", channels=70, count=40)
+    case.rois = case.rois.astype(np.float64)[::step]
+    kernel, out, _ = case.configured()
+    assert case.answer
+    case.rois.shape = (1, -1, 5)
+    rp.schedule(kernel, 2)
+    case.verify(out)
+
+
 def test_a_crew_rounds_as_its_caller_does(rng, monkeypatch):
     """Otherwise the edges of bins, and with them the pieces, could differ among its threads."""
     case, libm = small_case(rng, "roi_align", channels=70, count=40), ctypes.CDLL("libm.so.6")
@@ -189,7 +209,7 @@ def test_a_crew_rounds_as_its_caller_does(rng, monkeypatch):
             monkeypatch.setattr(
                 _scheduler,
                 "run_windows",
-                lambda task, places, _: list(other.map(task, places, [1] * len(places))),
+                lambda task, seats, _: list(other.map(task, seats, [1] * len(seats))),
             )
             helped = pooled(threads=2)
         finally:

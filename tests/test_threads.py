@@ -277,6 +277,13 @@ def test_small_and_single_threaded_jobs_stay_on_the_calling_thread(count, thread
     assert seen == {threading.get_ident()}
 
 
+def test_an_overriding_run_is_given_its_window_on_one_thread_too():
+    windows = []
+    kernel, _ = watched_kernel(lambda _, window: windows.append(window), 2000)
+    rp.schedule(kernel, 1)
+    assert windows == [kernel.window]
+
+
 @pytest.mark.concurrency
 @pytest.mark.parametrize("each", [1, 2])
 def test_a_large_job_has_windows_for_each_thread_and_runs_them_at_once(monkeypatch, each):

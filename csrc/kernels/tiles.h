@@ -6,9 +6,9 @@
 #include "pass.h"
 #include "turns.h"
 
-/* Threads take passes in turns of at least this many lines read and written: some microseconds,
- * against the fraction of one that it takes to agree on a turn. */
-enum { TURN_LINES = 4096 };
+/* Threads take passes in pieces of at least this many lines read and written: some microseconds,
+ * against the fraction of one that it takes to claim one. */
+enum { PIECE_LINES = 4096 };
 
 /* Where channels are adjacent in memory, several tiles a pass make longer runs of reads and writes.
  * Scattered single lines are streamed at as little as a third of the rate of four, which is worth
@@ -51,20 +51,20 @@ static void pool_on_tiles(const run *r, ptrdiff_t boxes, turns *order) {
     const ptrdiff_t full = r->machine.tile_channels, seam = seam_channels(r);
     const ptrdiff_t start = r->window.channel_start, stop = r->window.channel_stop - seam;
     rp_region_walk walk = rp_order_regions(job, &r->machine, &r->w, boxes);
+    ptrdiff_t left_of_piece = 0;
+    bool mine = false;
     pass p;
     if (seam)
         p.last_channels = slice_of(&job->x, stop, seam);
     while (rp_next_region(job, &r->machine, &r->w, &walk, &p.region)) {
         ptrdiff_t lines = p.region.slots * p.region.slot_lines, tiles = tiles_a_pass(r, &p.region);
-        ptrdiff_t left_of_turn = 0;
-        bool mine = false;
         /* Tiles are cut where the output's lines are, so the first may begin before the window. */
         for (ptrdiff_t next = start - misalignment(r, tiles * LINE); next < stop;) {
-            if (left_of_turn <= 0) {
+            if (left_of_piece <= 0) {
                 mine = takes_turn(order);
-                left_of_turn = TURN_LINES;
+                left_of_piece = PIECE_LINES;
             }
-            left_of_turn -= tiles * tile_traffic(r, &p.region);
+            left_of_piece -= tiles * tile_traffic(r, &p.region);
             if (!mine) {
                 next += tiles * full;
                 continue;

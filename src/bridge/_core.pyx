@@ -7,6 +7,7 @@ from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint8_t, uintptr_t
+from libc.string cimport memcpy
 
 cimport c_api as c
 

@@ -125,26 +125,43 @@ cdef class Job:
         raise_fault(&self.job, status, None)
         return work
 
-    def with_private_boxes(self):
-        """Return the same job on a copy of the boxes, which no other thread can rewrite."""
-        op, rois, argmax = self.operands
-        return Job(self.backend, op, self.x, Matrix(rois.array.copy(), rois.name), self.out, argmax)
+    def copy_boxes(self):
+        """Return the boxes as C sees them now, whatever shape their array has since been given."""
+        cdef Matrix rois = self.operands[1]
+        cdef c.rp_matrix m = rois.matrix
+        cdef Matrix copy = Matrix(np.empty((m.rows, m.columns), rois.dtype), rois.name)
+        cdef char *to = <char *>copy.view.buf
+        cdef ptrdiff_t row, column, size = copy.view.itemsize
+        if m.column_stride == size and m.row_stride == m.columns * size:
+            memcpy(to, m.data, copy.view.len)
+            return copy
+        for row in range(m.rows):
+            for column in range(m.columns):
+                memcpy(to, m.data + row * m.row_stride + column * m.column_stride, size)
+                to += size
+        return copy
 
 
 @cython.final
 @cython.no_gc
 cdef class Crew:
-    """A window that several threads run together. See rp_crew; the job needs private boxes."""
+    """A window that several threads run together. See rp_crew; `boxes` is from `copy_boxes`."""
 
-    cdef Job job
+    cdef tuple operands
+    cdef c.rp_job job
     cdef c.rp_window window
     cdef int sharers
     cdef c.rp_crew crew
     cdef c.fenv_t environment
     cdef bint all_taken
 
-    def __cinit__(self, Job job not None, rois, channels, int sharers, ptrdiff_t piece_channels):
-        self.job, self.window, self.sharers = job, job.window(rois, channels), sharers
+    def __cinit__(
+        self, Job job not None, Matrix boxes not None, rois, channels, int sharers,
+        ptrdiff_t piece_channels,
+    ):
+        self.operands, self.job = (job, boxes), job.job
+        self.job.rois = boxes.matrix
+        self.window, self.sharers = job.window(rois, channels), sharers
         self.crew.channels = piece_channels
         c.fegetenv(&self.environment)
 
@@ -157,22 +174,23 @@ cdef class Crew:
     def taken(self, ptrdiff_t pieces):
         self.crew.taken = pieces
 
-    def join(self):
+    def take_part(self):
         """Take pieces of the window until none is left. Other threads may still be on theirs."""
         if self.all_taken:
             return
-        cdef Scratch scratch = scratch_of(self.job.scratch_bytes)
+        cdef Job job = self.operands[0]
+        cdef Scratch scratch = scratch_of(job.scratch_bytes)
         cdef c.rp_status status
         cdef c.fenv_t own
         with nogil:
             c.fegetenv(&own)
             c.fesetenv(&self.environment)
-            status = self.job.backend.table.pool(
-                &self.job.job, self.window, self.sharers, &self.crew, &scratch.memory[0]
+            status = job.backend.table.pool(
+                &self.job, self.window, self.sharers, &self.crew, &scratch.memory[0]
             )
             c.fesetenv(&own)
         self.all_taken = True
-        raise_fault(&self.job.job, status, None)
+        raise_fault(&self.job, status, None)
 
 
 def gradient(

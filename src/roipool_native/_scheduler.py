@@ -15,7 +15,7 @@ from ._window import ThreadInfo, Window, split_range
 
 # Work is counted in values read and written. Less than this does not pay for a second thread.
 WORK_FOR_TWO = 6e6
-# Ctrl-C is seen between windows, so none is larger than this.
+# Ctrl-C is seen between windows, so they are kept to about this.
 WORK_PER_WINDOW = 4e8
 # With more shares than threads, a big core takes over what a little one has not reached. But making
 # shares repeats some work, and a board with up to four cores has only one kind.
@@ -47,15 +47,9 @@ def _direct_limit(threads: int | None) -> float:
     return WORK_FOR_TWO
 
 
-def _divide(
-    rois: range, channels: range, parts: int, unit: int, split_rois: bool = True
-) -> list[tuple[range, range]]:
-    """Cut boxes by channels into about `parts` windows."""
-    # Channels come first: windows with different boxes each have to repack the map.
-    channel_parts = split_range(channels, parts, unit)
-    roi_parts = [rois]
-    if split_rois and channel_parts:
-        roi_parts = split_range(rois, math.ceil(parts / len(channel_parts)))
+def _divide(rois: range, channel_parts: list[range], windows: int) -> list[tuple[range, range]]:
+    """Cut the boxes too, if that is needed to make `windows`. Each cut repacks the map again."""
+    roi_parts = split_range(rois, math.ceil(windows / max(len(channel_parts), 1)))
     return [(rows, columns) for columns in channel_parts for rows in roi_parts]
 
 
@@ -70,40 +64,47 @@ def run_divided(
     """Run `task` once on each of some windows that tile `whole`."""
     threads = _threads_for(work, threads)
     wanted = max(math.ceil(work / WORK_PER_WINDOW), _shares_for(threads))
-    parts = _divide(whole.rois, whole.channels, wanted, unit, split_rois)
+    channel_parts = split_range(whole.channels, wanted, unit)
+    parts = [(whole.rois, channels) for channels in channel_parts]
+    if split_rois:
+        parts = _divide(whole.rois, channel_parts, wanted)
     count = max(1, min(threads, len(parts)))
     run_windows(lambda part, thread: task(Window(*part), ThreadInfo(thread, count)), parts, count)
 
 
-@functools.lru_cache(maxsize=64)  # the other threads wait meanwhile
+# Cached because no thread can start until it returns.
+@functools.lru_cache(maxsize=64)
 def _crew_windows(
-    rois: range, channels: range, least: int, threads: int, shares: int, unit: int
+    rois: range, channels: range, wanted: int, threads: int, shares: int, unit: int
 ) -> list[tuple[range, range, int, int]]:
-    """Return `least` or more windows, each with the channels in a piece and its crew's size."""
+    """Return about `wanted` windows, each with the channels in a piece and the size of its crew.
+
+    There are more if the channels do not go round, or would leave a second round part empty.
+    """
     units = max(1, math.ceil(len(channels) / unit))
-    # Boxes are cut only if the channels do not go round, or would leave a second round part empty.
-    parts = 2 if shares < units < 2 * threads else math.ceil(shares / units)
+    wanted = max(wanted, 2 if threads < units < 2 * threads else math.ceil(shares / units))
+    channel_parts = split_range(channels, min(wanted, max(1, units // (2 * threads))), unit)
     pieces = PIECES_PER_THREAD * threads if threads > 1 else 1
     windows = []
-    for rows, columns in _divide(rois, channels, max(parts, least), 2 * shares * unit):
+    for rows, columns in _divide(rois, channel_parts, wanted):
         own = math.ceil(len(columns) / unit)
         windows.append((rows, columns, unit * math.ceil(own / pieces), min(threads, own)))
     return windows
 
 
 def _run_in_crews(jobs: dict[Job, float], window: Window | None, threads: int | None) -> None:
-    """Run checked jobs of one output, given their work. Threads share each window as they go."""
-    threads = _threads_for(sum(jobs.values()), threads)
-    places: list[Crew] = []
+    """Run checked jobs with the same boxes and output, given their work, in shared windows."""
+    first = next(iter(jobs))
+    whole = window_ranges(window) if window else output_ranges(first)
+    threads, boxes = _threads_for(sum(jobs.values()), threads), first.copy_boxes()
+    seats: list[Crew] = []
     for job, work in jobs.items():
-        whole = window_ranges(window) if window else output_ranges(job)
-        least, unit = math.ceil(work / WORK_PER_WINDOW), channel_unit(job.x, job.out)
-        private = job.with_private_boxes()
+        wanted, unit = math.ceil(work / WORK_PER_WINDOW), channel_unit(job.x, job.out)
         for rois, channels, piece, size in _crew_windows(
-            *whole, least, threads, _shares_for(threads), unit
+            *whole, wanted, threads, _shares_for(threads), unit
         ):
-            places += [Crew(private, rois, channels, threads, piece)] * size
-    run_windows(lambda crew, _: crew.join(), places, max(1, min(threads, len(places))))
+            seats += [Crew(job, boxes, rois, channels, threads, piece)] * size
+    run_windows(lambda crew, _: crew.take_part(), seats, max(1, min(threads, len(seats))))
 
 
 def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | None = None) -> None:
@@ -139,9 +140,10 @@ def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | Non
     try:
         job = kernel._job
         work = job.check(None, None) if window is None else job.check(*window_ranges(window))
-        if work < limit:
+        overridden = getattr(kernel.run, "__func__", None) is not _OWN_RUN
+        if work < (WORK_FOR_TWO if overridden else limit):
             kernel.run(window)
-        elif getattr(kernel.run, "__func__", None) is _OWN_RUN:
+        elif not overridden:
             _run_in_crews({job: work}, window, threads)
         else:  # a `run` of the user's sees each part of the output once
             unit = channel_unit(job.x, job.out)
