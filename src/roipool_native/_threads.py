@@ -95,19 +95,23 @@ def run_windows(
             finally:
                 working[thread_id].release()
 
+    def stop() -> None:
+        pending.clear()
+        _take(working.values())
+
     try:
-        if not sys.is_finalizing():  # after that, no other thread may run
-            _pool().offer([partial(help_out, thread_id) for thread_id in working])
-        work(0)
-        _take(working.values())  # not in a `finally`, which one Ctrl-C could cut short
-        if errors:
-            raise errors[0]
-    except BaseException:
         try:
-            pending.clear()
-            _take(working.values())
-        finally:  # a second signal may have been waiting
-            _take(working.values())
+            if not sys.is_finalizing():  # after that, no other thread may run
+                _pool().offer([partial(help_out, thread_id) for thread_id in working])
+            work(0)
+            _take(working.values())  # not in a `finally`, which one Ctrl-C could cut short
+            if errors:
+                raise errors[0]
+        except BaseException:
+            stop()
+            raise
+    except BaseException:  # a second signal can arrive before the handler above has begun
+        stop()
         raise
     finally:
         errors.clear()  # their tracebacks hold the list, and the arrays
