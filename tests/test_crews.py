@@ -105,9 +105,7 @@ def test_a_crew_writes_what_one_thread_does(rng, backend, op, shape, dtype, layo
 @pytest.mark.parametrize(("layout", "argmax"), [("NCHW", False), ("NHWC", False), ("NHWC", True)])
 def test_a_crew_streams_an_output_that_starts_within_a_line(rng, layout, argmax):
     few = small_case(rng, "roi_pool", channels=208, size=(5, 6), count=8, output_size=5)
-    repeats = (4 << 20) // few.answer[0].nbytes + 1
-    answer = [np.tile(part, (repeats, 1, 1, 1)) for part in few.answer]
-    case = Case("roi_pool", few.x, np.tile(few.rois, (repeats, 1)), answer, **few.params)
+    case = few.repeated(4 << 20)
     case.check(layout, place=functools.partial(shifted, offset=20), threads=2, return_argmax=argmax)
 
 

@@ -182,9 +182,7 @@ def test_output_over_32_megabytes(rng, op, layout, channels, offsets):
 def test_outputs_that_every_backend_streams(rng, op, dtype, layout, channels):
     """With argmax, or narrowed from float32, a large output is never prefetched."""
     few = small_case(rng, op, dtype, channels, size=(5, 6), count=8, output_size=7)
-    repeats = (9 << 20) // few.answer[0].nbytes + 1
-    answer = [part if part is None else np.tile(part, (repeats, 1, 1, 1)) for part in few.answer]
-    case = Case(op, few.x, np.tile(few.rois, (repeats, 1)), answer, **few.params)
+    case = few.repeated(9 << 20)
     extra = {"return_argmax": True} if op == "roi_pool" else {}
     case.check(layout, place=functools.partial(shifted, offset=4), **extra)
 

@@ -64,6 +64,12 @@ class Case:
         quant = self.params.get("output_quant") or self.params.get("input_quant")
         return reference.quantize(values, self.dtype, quant), int(self.op != "roi_pool"), 0
 
+    def repeated(self, size):
+        """Return the case with its boxes repeated until the float32 answer exceeds `size` bytes."""
+        repeats = size // self.answer[0].nbytes + 1
+        answer = [a if a is None else np.tile(a, (repeats, 1, 1, 1)) for a in self.answer]
+        return Case(self.op, self.x, np.tile(self.rois, (repeats, 1)), answer, **self.params)
+
     def empty_output(self, layout, out_layout, dtype=None):
         size = pair(self.params["output_size"])
         channels = channels_in(layout, self.maps[0].shape[1])
