@@ -65,9 +65,10 @@ def run_divided(
     threads = _threads_for(work, threads)
     wanted = max(math.ceil(work / WORK_PER_WINDOW), _shares_for(threads))
     channel_parts = split_range(whole.channels, wanted, unit)
-    parts = [(whole.rois, channels) for channels in channel_parts]
     if split_rois:
         parts = _divide(whole.rois, channel_parts, wanted)
+    else:
+        parts = [(whole.rois, channels) for channels in channel_parts]
     count = max(1, min(threads, len(parts)))
     run_windows(lambda part, thread: task(Window(*part), ThreadInfo(thread, count)), parts, count)
 
