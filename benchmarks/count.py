@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 
 import roipool_native as rp
-from roipool_native import _core
-from roipool_native._bench import pooling
-from roipool_native._bench.harness import Array, Contender, Costs, Figure, Options, Table
-from roipool_native._bench.peers import Job
-from roipool_native._bench.runner import make_parser, run
-from roipool_native._bench.workloads import SHAPES, Shape
+from roipool_native._pooling import _jobs
+from roipool_native._tools.bench import pooling
+from roipool_native._tools.bench.harness import Array, Contender, Costs, Figure, Options, Table
+from roipool_native._tools.bench.peers import Job
+from roipool_native._tools.bench.runner import make_parser, run
+from roipool_native._tools.bench.workloads import SHAPES, Shape
 
 FLOW_FILE = Path(os.environ["FLOW_FILE"])
 WORK = FLOW_FILE.parent
@@ -162,7 +162,7 @@ def main() -> int:
     """Count what the command line chooses, and return the exit status."""
     if rp.backend() != "neon":
         sys.exit(f"the backend is {rp.backend()}, not neon")
-    module = os.path.realpath(_core.__file__)
+    module = os.path.realpath(_jobs.__file__)
     mappings = Path("/proc/self/maps").read_text().splitlines()
     address = next(line for line in mappings if line.endswith(module)).partition("-")[0]
     (WORK / "flows" / "module").write_text(f"{address}\n{module}\n")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import roipool_native as rp
-from roipool_native import _scheduler
+from roipool_native._pooling import scheduler as _scheduler
 
 pytest.register_assert_rewrite("support")
 

@@ -87,7 +87,7 @@ def test_public_names_are_documented_with_an_example(item):
 def test_type_information_ships():
     package = Path(rp.__file__).parent
     assert (package / "py.typed").is_file()
-    assert (package / "_core.pyi").is_file()
+    assert (package / "_core" / "_buffers.pyi").is_file()
 
 
 def test_detections_unpack_in_order():

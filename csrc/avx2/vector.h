@@ -1,7 +1,7 @@
-/* The vector layer in AVX2, FMA and F16C. kernels/group.h says what each operation must do. */
+/* The vector layer in AVX2, FMA and F16C. simd.h says what each operation must do. */
 #include <immintrin.h>
 
-#include "elements.h"
+#include "core/elements.h"
 
 enum { VEC_FLOATS = 8 };
 enum { MANY_VARIANTS = true };
@@ -82,6 +82,7 @@ INLINE vec vec_add(vec a, vec b) { return _mm256_add_ps(a, b); }
 INLINE vec vec_add_int(vec a, vec b) { return FLOATS(_mm256_add_epi32(INTS(a), INTS(b))); }
 INLINE vec vec_sub(vec a, vec b) { return _mm256_sub_ps(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return _mm256_mul_ps(a, b); }
+INLINE vec vec_div(vec a, vec b) { return _mm256_div_ps(a, b); }
 INLINE vec vec_mul_add(vec sum, vec a, vec b) { return _mm256_fmadd_ps(a, b, sum); }
 /* These two instructions return their second operand when either is NaN. */
 INLINE vec vec_min(vec a, vec b) { return _mm256_min_ps(b, a); }
@@ -93,6 +94,7 @@ INLINE vec vec_max_i8(vec a, vec b) { return FLOATS(_mm256_max_epi8(INTS(a), INT
 INLINE vec vec_above(vec a, vec b) { return _mm256_cmp_ps(a, b, _CMP_GT_OQ); }
 INLINE vec vec_at_least(vec a, vec b) { return _mm256_cmp_ps(a, b, _CMP_GE_OQ); }
 INLINE vec vec_or(vec a, vec b) { return _mm256_or_ps(a, b); }
+INLINE vec vec_and(vec a, vec b) { return _mm256_and_ps(a, b); }
 INLINE vec vec_select(vec mask, vec yes, vec no) { return _mm256_blendv_ps(no, yes, mask); }
 INLINE unsigned vec_bits(vec mask) { return (unsigned)_mm256_movemask_ps(mask); }
 

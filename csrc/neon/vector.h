@@ -1,7 +1,7 @@
-/* The vector layer in Armv8.0 NEON. kernels/group.h says what each operation must do. */
+/* The vector layer in Armv8.0 NEON. simd.h says what each operation must do. */
 #include <arm_neon.h>
 
-#include "elements.h"
+#include "core/elements.h"
 
 enum { VEC_FLOATS = 4 };
 enum { MANY_VARIANTS = true };
@@ -47,6 +47,7 @@ INLINE vec vec_add(vec a, vec b) { return vaddq_f32(a, b); }
 INLINE vec vec_add_int(vec a, vec b) { return FROM(s32, vaddq_s32(AS(s32, a), AS(s32, b))); }
 INLINE vec vec_sub(vec a, vec b) { return vsubq_f32(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return vmulq_f32(a, b); }
+INLINE vec vec_div(vec a, vec b) { return vdivq_f32(a, b); }
 INLINE vec vec_mul_add(vec sum, vec a, vec b) { return vfmaq_f32(sum, a, b); }
 INLINE vec vec_min(vec a, vec b) { return vminnmq_f32(a, b); }
 INLINE vec vec_max(vec a, vec b) { return vmaxnmq_f32(a, b); }
@@ -57,6 +58,7 @@ INLINE vec vec_max_i8(vec a, vec b) { return FROM(s8, vmaxq_s8(AS(s8, a), AS(s8,
 INLINE vec vec_above(vec a, vec b) { return FROM(u32, vcgtq_f32(a, b)); }
 INLINE vec vec_at_least(vec a, vec b) { return FROM(u32, vcgeq_f32(a, b)); }
 INLINE vec vec_or(vec a, vec b) { return FROM(u32, vorrq_u32(AS(u32, a), AS(u32, b))); }
+INLINE vec vec_and(vec a, vec b) { return FROM(u32, vandq_u32(AS(u32, a), AS(u32, b))); }
 INLINE vec vec_select(vec mask, vec yes, vec no) { return vbslq_f32(AS(u32, mask), yes, no); }
 INLINE unsigned vec_bits(vec mask) {
     return vaddvq_u32(vandq_u32(AS(u32, mask), (uint32x4_t){1, 2, 4, 8}));

@@ -1,5 +1,5 @@
-/* The vector layer in plain C. kernels/group.h says what each operation must do. */
-#include "elements.h"
+/* The vector layer in plain C. simd.h says what each operation must do. */
+#include "core/elements.h"
 
 enum { VEC_FLOATS = 4 };
 /* Written out lane by lane, they would be most of the time that the package takes to compile. */
@@ -63,6 +63,7 @@ INLINE void fetch_plane(const char *p) { __builtin_prefetch(p); }
 FLOATWISE(vec_add, a + b)
 FLOATWISE(vec_sub, a - b)
 FLOATWISE(vec_mul, a *b)
+FLOATWISE(vec_div, a / b)
 FLOATWISE(vec_min, b < a ? b : a)
 FLOATWISE(vec_max, b > a ? b : a)
 LANEWISE(vec_max_i16, int16_t, b > a ? b : a)
@@ -71,6 +72,7 @@ LANEWISE(vec_max_i8, int8_t, b > a ? b : a)
 FLOATWISE(vec_above, a > b)
 FLOATWISE(vec_at_least, a >= b)
 LANEWISE(vec_add_int, uint32_t, a + b)
+LANEWISE(vec_and, uint32_t, a &b)
 LANEWISE(vec_or, uint32_t, a | b)
 LANEWISE(flip_where_negative, int16_t, a < 0 ? a ^ b : a)
 LANEWISE(replace_nan_halves, uint16_t, (a & 0x7fff) > 0x7c00 ? b : a)
@@ -141,21 +143,7 @@ INLINE vec vec_widen(rp_type type, const char *p) {
     return type == RP_F16 ? widen_halves(p) : widen_lanes(type, p);
 }
 
-/* Rounds to nearest, ties to even. */
-static uint16_t float_to_half(float v) {
-    uint32_t sign = float_bits(v) >> 16 & 0x8000, size = float_bits(v) & 0x7fffffff, half;
-    if (isnan(v))
-        half = 0x7e00;
-    else if (fabsf(v) >= 65520)
-        half = 0x7c00;
-    else if (fabsf(v) < 0x1p-14f) /* floats near 0.5 are spaced as subnormal halves are */
-        half = float_bits(fabsf(v) + 0.5f) - float_bits(0.5f);
-    else
-        half = (size - ((127u - 15) << 23) + 0xfff + (size >> 13 & 1)) >> 13;
-    return (uint16_t)(sign | half);
-}
-
 INLINE void vec_store_halves(char *p, vec v) {
     EACH_LANE (i)
-        memcpy(p + 2 * i, &(uint16_t){float_to_half(v.lane[i])}, 2);
+        memcpy(p + 2 * i, &(uint16_t){half_bits(v.lane[i])}, 2);
 }

@@ -1,47 +1,28 @@
 """Region operators for object detection on NumPy arrays, with NEON, AVX2 and scalar kernels."""
+# ruff: noqa: F403
 
-from . import _core, ascend
-from ._align import multiscale_roi_align, roi_align
-from ._backends import available_backends, backend, use_backend
-from ._decode import decode_boxes
-from ._detect import Detections, detect
-from ._gradient import roi_pool_backward
-from ._info import ROIAlignInfo, ROIPoolingInfo
-from ._kernels import ROIAlignKernel, ROIPoolingKernel
-from ._layouts import from_nc1hwc0, to_nc1hwc0
-from ._nms import batched_nms, nms
-from ._pool import roi_pool
-from ._position_sensitive import ps_roi_align, ps_roi_pool
-from ._priors import prior_box
-from ._scheduler import schedule
-from ._window import ThreadInfo, Window
+from . import ascend as ascend
+from ._boxes.decode import *
+from ._boxes.detect import *
+from ._boxes.nms import *
+from ._boxes.overlap import *
+from ._boxes.paste import *
+from ._boxes.priors import *
+from ._boxes.proposals import *
+from ._core._cpu import VERSION as _VERSION
+from ._core.backends import available_backends as available_backends
+from ._core.backends import backend as backend
+from ._core.backends import use_backend as use_backend
+from ._core.masks import *
+from ._core.placement import *
+from ._frames import *
+from ._heads import *
+from ._pooling.public import *
 
-__version__ = _core.VERSION
+__version__ = _VERSION
+__all__ = sorted(name for name in dir() if not name.startswith("_"))
 
-__all__ = [
-    "Detections",
-    "ROIAlignInfo",
-    "ROIAlignKernel",
-    "ROIPoolingInfo",
-    "ROIPoolingKernel",
-    "ThreadInfo",
-    "Window",
-    "ascend",
-    "available_backends",
-    "backend",
-    "batched_nms",
-    "decode_boxes",
-    "detect",
-    "from_nc1hwc0",
-    "multiscale_roi_align",
-    "nms",
-    "prior_box",
-    "ps_roi_align",
-    "ps_roi_pool",
-    "roi_align",
-    "roi_pool",
-    "roi_pool_backward",
-    "schedule",
-    "to_nc1hwc0",
-    "use_backend",
-]
+# Pickles and reprs name a class by its module, and the private ones may move.
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__

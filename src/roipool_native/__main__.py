@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from . import __version__, _bench, _check, available_backends, backend
-from ._threads import thread_count
+from . import __version__, available_backends, backend
+from ._core.threads import thread_count
+from ._tools import bench, check
 
 # Arm's part numbers in /proc/cpuinfo, which on aarch64 has no model name.
 _ARM_PARTS = {
@@ -51,8 +52,8 @@ def _main(argv: list[str]) -> int:
     commands.add_parser("check", help="hold the active backend against the scalar one")
     commands.add_parser("bench", help="time the standard workloads", add_help=False)
     if argv[:1] == ["bench"]:
-        return _bench.main(argv[1:])
-    return _info() if parser.parse_args(argv).command == "info" else _check.main()
+        return bench.main(argv[1:])
+    return _info() if parser.parse_args(argv).command == "info" else check.main()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,6 @@ No Ascend device was compared. The bins are Caffe's; docs/conventions.md lists w
 known to differ.
 """
 
-from ._ascend import pack_rois, roi_pooling
+from ._pooling.ascend import pack_rois, roi_pooling
 
 __all__ = ["pack_rois", "roi_pooling"]

@@ -5,7 +5,7 @@ import mmap
 
 import numpy as np
 
-from roipool_native import _core
+from roipool_native._core import _scratch
 
 PAGE = mmap.PAGESIZE
 PROT_NONE = 0
@@ -44,20 +44,20 @@ def shifted(array, offset):
 
 
 def drop_scratch():
-    _core.set_scratch(np.empty(0, np.uint8))
+    _scratch.set_scratch(np.empty(0, np.uint8))
 
 
 def scratch_needed(run):
     """Return the bytes of scratch that `run` takes on this thread."""
     drop_scratch()
     run()
-    return _core.scratch_size()
+    return _scratch.scratch_size()
 
 
 def run_with_guarded_scratch(run, end):
     """Call `run` again in exactly the scratch that it takes, guarded and full of NaN."""
     size = scratch_needed(run)
-    _core.set_scratch(guarded(np.full(size, 0xFF, np.uint8), end))
+    _scratch.set_scratch(guarded(np.full(size, 0xFF, np.uint8), end))
     run()
-    assert _core.scratch_size() == size
+    assert _scratch.scratch_size() == size
     drop_scratch()

@@ -1,0 +1,257 @@
+/* The float32 expressions here follow the reference implementations operation by operation.
+ * Reordering or fusing one moves the edges of bins. */
+#include "bins.h"
+
+/* One axis of a box, to be cut into `bins` on a map of `size` cells. */
+typedef struct {
+    float from, to, scale, gain;
+    int32_t size, bins;
+} side;
+
+/* Widens an axis to take in a bin that has `length` taps within the cells [low, high). */
+INLINE void include_bin(rp_axis *axis, int32_t bin, int32_t length, int32_t low, int32_t high) {
+    if (axis->length == 0)
+        axis->start = bin;
+    axis->stop = bin + 1;
+    axis->length = (int32_t)most(axis->length, length);
+    axis->low = (int32_t)least(axis->low, low);
+    axis->high = (int32_t)most(axis->high, high);
+}
+
+/* roundf, without the call that it is on x86. In double, adding the half is exact enough. */
+static int32_t round_away(float v) { return (int32_t)((double)v + copysign(0.5, v)); }
+
+static int32_t round_up(float positive) {
+    int32_t whole = (int32_t)positive;
+    return whole + ((float)whole < positive);
+}
+
+/* Bins that are runs of whole cells. Each bin's run is drafted as its first cell and its end. */
+INLINE void draft_runs(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
+    int32_t origin = round_away(s.from * s.scale);
+    int32_t span = round_away(s.to * s.scale) - origin + (op->rule == RP_CAFFE);
+    if (op->rule == RP_ACL) /* the bound only matters if the difference overflows */
+        span = round_away(fminf(fmaxf((s.to - s.from) * s.scale, 0), 0x1p26f));
+    float length = (float)most(span, 1), bins = (float)s.bins, step = length / bins;
+    /* Position-sensitive pooling never reads the last row or column. */
+    int32_t limit = s.size - (op->rule == RP_AVERAGE);
+    for (int32_t bin = 0; bin < s.bins; bin++) {
+        float here = (float)bin, next = (float)(bin + 1);
+        int32_t low = (int32_t)(op->rule == RP_ACL ? here / bins * length : here * step);
+        int32_t high = op->rule == RP_ACL ? (int32_t)(next / bins * length) : round_up(next * step);
+        draft.taps[bin].cell = low = (int32_t)clamp(origin + low, 0, limit);
+        draft.ends[bin] = high = (int32_t)clamp(origin + high, 0, limit);
+        if (low < high)
+            include_bin(axis, bin, high - low, low, high);
+    }
+}
+
+/* Returns whether an empty bin lies between others, as it can by ACL's rule. */
+INLINE bool pad_runs(const rp_operator *op, rp_draft draft, const rp_axis *axis) {
+    bool gaps = false;
+    rp_tap *tap = axis->taps;
+    int32_t length = axis->length, base = axis->low;
+    for (int32_t bin = axis->start; bin < axis->stop; bin++, tap += length) {
+        int32_t low = draft.taps[bin].cell, high = draft.ends[bin];
+        if (low == high) {
+            gaps = true;
+            memset(tap, 0, (size_t)length * sizeof *tap);
+            continue;
+        }
+        for (int32_t t = 0; t < length; t++) {
+            int32_t cell = (int32_t)least(low + t, high - 1);
+            tap[t] = (rp_tap){.cell = cell - base, .place = cell + 1};
+        }
+        if (op->rule == RP_AVERAGE)
+            for (int32_t t = 0; t < length; t++)
+                tap[t].weight = low + t < high ? 1 / (float)(high - low) : 0;
+    }
+    return gaps;
+}
+
+/* The evenly spaced samples of one bin, numbered so that they rise even in a mirrored box. */
+typedef struct {
+    float origin, step;
+    int32_t count;
+} samples;
+
+static float sample_at(samples s, int32_t index) {
+    float j = s.step < 0 ? (float)(s.count - 1 - index) + 0.5f : (float)index + 0.5f;
+    return s.origin + (j * s.step) / (float)s.count;
+}
+
+/* A bin can have millions of samples before the map begins. */
+static int32_t first_sample_on_map(samples s) {
+    int32_t low = 0, high = s.origin >= 0 && s.step >= 0 ? 0 : s.count;
+    while (low < high) {
+        int32_t middle = low + (high - low) / 2;
+        if (sample_at(s, middle) < -1)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A sample lies `fraction` of the way from a cell to the next. */
+typedef struct {
+    int32_t cell;
+    float fraction;
+} spot;
+
+INLINE spot spot_at(float at, int32_t size) {
+    at = at > 0 ? at : 0;
+    int32_t cell = (int32_t)least((int32_t)at, size - 1);
+    return (spot){cell, cell < size - 1 ? at - (float)cell : 0};
+}
+
+INLINE rp_tap weighted(int32_t cell, double weight, double share) {
+    return (rp_tap){.cell = cell, .weight = (float)(weight * share)};
+}
+
+/* Writes one tap for each cell that the samples touch, and returns how many. */
+INLINE int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps) {
+    int32_t count = 0, cell = -1;
+    double near = 0, far = 0; /* the weights so far of `cell` and of the next one */
+    for (int32_t index = first_sample_on_map(s);; index++) {
+        float at = index < s.count ? sample_at(s, index) : INFINITY;
+        bool done = at > (float)size;
+        spot next = done ? (spot){.cell = INT32_MAX} : spot_at(at, size);
+        for (; cell < next.cell && near > 0; cell++, near = far, far = 0)
+            taps[count++] = weighted(cell, near, share);
+        if (done)
+            return count;
+        cell = next.cell;
+        near += 1 - next.fraction;
+        far += next.fraction;
+    }
+}
+
+/* The same for a lone sample, which has nothing to merge with. */
+INLINE int32_t lone_sample(samples s, int32_t size, double share, rp_tap *taps) {
+    float at = sample_at((samples){s.origin, s.step, 1}, 0);
+    if (at < -1 || at > (float)size)
+        return 0;
+    spot here = spot_at(at, size);
+    taps[0] = weighted(here.cell, 1 - here.fraction, share);
+    if (here.fraction == 0)
+        return 1;
+    taps[1] = weighted(here.cell + 1, here.fraction, share);
+    return 2;
+}
+
+/* The same for two samples, the usual number, in straight-line code. */
+INLINE int32_t two_samples(samples s, int32_t size, double share, rp_tap *taps) {
+    s.count = 2;
+    float first = sample_at(s, 0), second = sample_at(s, 1);
+    if (first < -1 || second > (float)size)
+        return merge_samples(s, size, share, taps);
+    spot a = spot_at(first, size), b = spot_at(second, size);
+    double near = 1 - b.fraction, far = b.fraction, own = 1 - a.fraction;
+    rp_tap *tap = taps;
+    if (a.cell == b.cell) {
+        near += own;
+        far += a.fraction;
+    } else {
+        *tap++ = weighted(a.cell, own, share);
+        if (a.cell + 1 == b.cell)
+            near += a.fraction;
+        else if (a.fraction > 0)
+            *tap++ = weighted(a.cell + 1, a.fraction, share);
+    }
+    *tap++ = weighted(b.cell, near, share);
+    if (far > 0)
+        *tap++ = weighted(b.cell + 1, far, share);
+    return (int32_t)(tap - taps);
+}
+
+/* Bins that average bilinear samples. Their taps are drafted end to end. */
+INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
+    float shift = op->aligned ? 0.5f : 0;
+    float origin = s.from * s.scale - shift, length = (s.to * s.scale - shift) - origin;
+    float step = (op->aligned || length > 1 ? length : 1) / (float)s.bins;
+    int32_t count = op->sampling_ratio > 0 ? op->sampling_ratio : step > 0 ? round_up(step) : 0;
+    if (count == 0)
+        return true;
+    double share = (double)s.gain / count;
+    ptrdiff_t room = most_taps(s.size, s.bins) - s.size; /* no bin has more taps than cells */
+    for (int32_t bin = 0, used = 0; bin < s.bins; bin++) {
+        if (used > room)
+            return false;
+        rp_tap *taps = draft.taps + used;
+        samples grid = {origin + (float)bin * step, step, count};
+        int32_t merged = count == 1   ? lone_sample(grid, s.size, share, taps)
+                         : count == 2 ? two_samples(grid, s.size, share, taps)
+                                      : merge_samples(grid, s.size, share, taps);
+        draft.ends[bin] = used += merged;
+        if (merged)
+            include_bin(axis, bin, merged, taps[0].cell, taps[merged - 1].cell + 1);
+    }
+    return true;
+}
+
+/* Returns whether an empty bin lies between others. */
+INLINE bool pad_samples(rp_draft draft, const rp_axis *axis) {
+    bool gaps = false;
+    rp_tap *tap = axis->taps;
+    int32_t length = axis->length, base = axis->low;
+    for (int32_t bin = axis->start, next = 0; bin < axis->stop; bin++) {
+        int32_t end = draft.ends[bin], cell = 0;
+        gaps |= next == end;
+        for (int32_t t = 0; t < length; t++) {
+            float weight = 0;
+            if (next < end) {
+                cell = draft.taps[next].cell - base;
+                weight = draft.taps[next++].weight;
+            }
+            *tap++ = (rp_tap){.cell = cell, .weight = weight};
+        }
+    }
+    return gaps;
+}
+
+INLINE bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_tap *taps, rp_axis *planned,
+                      bool *empties) {
+    rp_axis *axis = &(rp_axis){.taps = taps, .low = INT32_MAX};
+    if (op->rule != RP_ALIGN)
+        draft_runs(op, s, draft, axis);
+    else if (!draft_samples(op, s, draft, axis))
+        return false;
+    if (axis_taps(axis) > most_taps(s.size, s.bins))
+        return false;
+    *empties |= op->rule == RP_ALIGN ? pad_samples(draft, axis) : pad_runs(op, draft, axis);
+    *empties |= axis_bins(axis) < s.bins;
+    *planned = *axis;
+    return true;
+}
+
+INLINE bool plan_axes(const rp_job *job, const rp_roi *roi, int32_t rows, int32_t columns,
+                      rp_draft draft, rp_tap *taps, rp_box *box) {
+    side y = {roi->y1, roi->y2, job->op->scale_y, job->op->gain, (int32_t)job->x.height, rows};
+    side x = {roi->x1, roi->x2, job->op->scale_x, 1, (int32_t)job->x.width, columns};
+    return plan_axis(job->op, y, draft, taps, &box->y, &box->has_empty_bins) &&
+           plan_axis(job->op, x, draft, taps + axis_taps(&box->y), &box->x, &box->has_empty_bins);
+}
+
+rp_status rp_plan_box(const rp_job *job, ptrdiff_t row, rp_draft draft, rp_tap *taps, rp_box *box) {
+    rp_roi roi;
+    rp_status status = rp_read_roi(job, row, &roi);
+    if (status.fault)
+        return status;
+    box->row = row;
+    box->image = roi.image;
+    box->has_empty_bins = false;
+    box->elsewhere = roi.elsewhere;
+    if (roi.elsewhere)
+        return (rp_status){.fault = RP_OK};
+
+    int32_t rows = (int32_t)job->out.height, columns = (int32_t)job->out.width;
+    if (!(rows == 1 && columns == 1 ? plan_axes(job, &roi, 1, 1, draft, taps, box)
+                                    : plan_axes(job, &roi, rows, columns, draft, taps, box)))
+        return (rp_status){.fault = RP_NO_ROOM, .row = row};
+    if (roi.blank || box->y.length == 0 || box->x.length == 0) {
+        box->y = box->x = (rp_axis){.taps = taps};
+        box->has_empty_bins = true;
+    }
+    return (rp_status){.fault = RP_OK};
+}

@@ -1,0 +1,75 @@
+/* The C interface of the pooling operators. */
+#ifndef RP_POOLING_POOLING_H
+#define RP_POOLING_POOLING_H
+
+#include "core/cpu.h"
+#include "core/tensor.h"
+
+/* Half-open ranges of boxes and of output channels. */
+typedef struct {
+    ptrdiff_t roi_start, roi_stop, channel_start, channel_stop;
+} rp_window;
+
+/* How a box is cut into bins. The first two take a maximum, the others a weighted sum. */
+typedef enum { RP_CAFFE, RP_ACL, RP_ALIGN, RP_AVERAGE } rp_rule;
+
+/* The place of a map in a feature pyramid. A job skips the boxes of the other levels. With a
+ * canonical_scale of 0 there is no pyramid. */
+typedef struct {
+    int level, first_level, last_level;
+    float canonical_scale, canonical_level;
+} rp_pyramid;
+
+typedef struct {
+    rp_rule rule;
+    float scale_y, scale_x;
+    int sampling_ratio;
+    bool aligned, position_sensitive;
+    rp_pyramid pyramid;
+    /* 8-bit values enter a sum as gain * (q - input_zero) and leave it as rint(v) + output_zero. */
+    int input_zero, output_zero;
+    float gain;
+    /* 8-bit maxima pass through `table`, indexed by their bits, if `requantize` is set. */
+    bool requantize;
+    uint8_t table[256];
+} rp_operator;
+
+typedef struct {
+    const rp_operator *op;
+    rp_tensor x, out, argmax; /* argmax.data is null unless wanted; its elements are int32 */
+    rp_matrix rois;           /* rows of (image, x1, y1, x2, y2) or (x1, y1, x2, y2) */
+} rp_job;
+
+typedef enum { RP_OK, RP_BAD_IMAGE, RP_BAD_CORNER, RP_FAR_CORNER, RP_NO_ROOM } rp_fault;
+
+/* What is wrong with which box. */
+typedef struct {
+    rp_fault fault;
+    ptrdiff_t row;
+    double value;
+} rp_status;
+
+/* Image i has the rows rows[starts[i] .. starts[i + 1]) of grad. These are used as indices, so they
+ * must be valid and private. */
+typedef struct {
+    rp_tensor out, grad, argmax;
+    const int64_t *rows, *starts;
+} rp_gradient;
+
+/* Checks the boxes of a window and adds to `work` about how many values they read and write. */
+rp_status rp_check_boxes(const rp_job *job, rp_window window, double *work);
+
+/* Scratch needs no alignment. */
+size_t rp_pool_scratch(const rp_job *job);
+size_t rp_gradient_scratch(const rp_gradient *job);
+
+typedef struct {
+    /* `sharers` is the number of threads that share the cache. */
+    rp_status (*pool)(const rp_job *job, rp_window window, int sharers, void *scratch);
+    /* For the gradient, a window's rows are the images of the output. */
+    void (*gradient)(const rp_gradient *job, rp_window window, void *scratch);
+} rp_pooling_table;
+
+const rp_pooling_table *rp_pooling_for(rp_backend backend);
+
+#endif

@@ -1,0 +1,96 @@
+#include "rois.h"
+
+#include "core/elements.h"
+
+/* Past 2^24 a float32 no longer tells neighbouring cells apart. The limit also keeps every length
+ * and edge of a box within an int32. */
+#define FARTHEST_CORNER 0x1p24f
+
+static void assign_level(const rp_pyramid *pyramid, rp_roi *roi) {
+    float area = (roi->x2 - roi->x1) * (roi->y2 - roi->y1);
+    float level = (float)pyramid->first_level;
+    roi->blank = !(area >= 0);
+    if (!roi->blank) {
+        float octaves = log2f(sqrtf(area) / pyramid->canonical_scale);
+        float wanted = floorf((pyramid->canonical_level + octaves) + 1e-6f);
+        level = fminf(fmaxf(wanted, level), (float)pyramid->last_level);
+    }
+    roi->elsewhere = level != (float)pyramid->level;
+}
+
+INLINE bool is_near(const rp_operator *op, const double *corners, int i) {
+    return fabsf((float)corners[i] * (i % 2 ? op->scale_y : op->scale_x)) <= FARTHEST_CORNER;
+}
+
+/* For a box with a corner that is not near. Another level of the pyramid may yet reach it. */
+NOINLINE rp_status corner_fault(const rp_operator *op, ptrdiff_t row, const double *corners,
+                                bool elsewhere) {
+    for (int i = 0; i < 4; i++)
+        if (!isfinite(corners[i]))
+            return (rp_status){RP_BAD_CORNER, row, corners[i]};
+    for (int i = 0; i < 4 && !elsewhere; i++)
+        if (!is_near(op, corners, i))
+            return (rp_status){RP_FAR_CORNER, row, corners[i]};
+    return (rp_status){.fault = RP_OK};
+}
+
+INLINE rp_status read_roi_of(rp_type type, const rp_job *job, ptrdiff_t row, rp_roi *roi) {
+    const rp_matrix *rois = &job->rois;
+    double image = rois->columns == 5 ? read_value(type, matrix_at(rois, row, 0)) : 0, at[4];
+    if (!(image >= 0 && image < (double)job->x.count) || (double)(ptrdiff_t)image != image)
+        return (rp_status){RP_BAD_IMAGE, row, image};
+    bool near = true;
+    UNROLL for (int i = 0; i < 4; i++) {
+        at[i] = read_value(type, matrix_at(rois, row, rois->columns - 4 + i));
+        near = near && is_near(job->op, at, i);
+    }
+    *roi = (rp_roi){.image = (ptrdiff_t)image,
+                    .x1 = (float)at[0],
+                    .y1 = (float)at[1],
+                    .x2 = (float)at[2],
+                    .y2 = (float)at[3]};
+    if (job->op->pyramid.canonical_scale > 0)
+        assign_level(&job->op->pyramid, roi);
+    if (near)
+        return (rp_status){.fault = RP_OK};
+    return corner_fault(job->op, row, (double[]){at[0], at[1], at[2], at[3]}, roi->elsewhere);
+}
+
+INLINE rp_status read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
+    return job->rois.type == RP_F32 ? read_roi_of(RP_F32, job, row, roi)
+                                    : read_roi_of(job->rois.type, job, row, roi);
+}
+
+rp_status rp_read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
+    return read_roi(job, row, roi);
+}
+
+static float cells_read(const rp_operator *op, float length, ptrdiff_t size, ptrdiff_t bins) {
+    ptrdiff_t limit = op->sampling_ratio > 0 ? least(size, 2 * op->sampling_ratio * bins) : size;
+    float cells = fabsf(length) + 1;
+    return cells < (float)limit ? cells : (float)limit;
+}
+
+rp_status rp_check_boxes(const rp_job *job, rp_window window, double *work) {
+    double reads = 0, writes = 0;
+    for (ptrdiff_t row = window.roi_start; row < window.roi_stop; row++) {
+        rp_roi roi;
+        rp_status status = read_roi(job, row, &roi);
+        if (status.fault)
+            return status;
+        if (roi.elsewhere)
+            continue;
+        reads +=
+            cells_read(job->op, (roi.y2 - roi.y1) * job->op->scale_y, job->x.height,
+                       job->out.height) *
+            cells_read(job->op, (roi.x2 - roi.x1) * job->op->scale_x, job->x.width, job->out.width);
+        writes += (float)(job->out.height * job->out.width);
+    }
+    const ptrdiff_t channels = window.channel_stop - window.channel_start;
+    /* A few channels cost about as much as half a line of them. */
+    *work += (reads + writes) * (double)most(channels, LINE_FLOATS / 2);
+    /* The first read of a cell comes from memory, so each of its bytes counts. */
+    double cells = (double)job->x.count * (double)(job->x.height * job->x.width);
+    *work += (reads < cells ? reads : cells) * (double)(channels * (type_size(job->x.type) - 1));
+    return (rp_status){.fault = RP_OK};
+}

@@ -1,0 +1,47 @@
+/* The layout of a pooling job's scratch. Its size depends on shapes alone, never on the boxes. */
+#ifndef RP_WORKSPACE_H
+#define RP_WORKSPACE_H
+
+#include "bins.h"
+#include "core/arena.h"
+#include "core/sort.h"
+
+enum {
+    /* Half of the smallest L1 that we aim at: the rows of a box between its two passes. */
+    FOLDED_LINES = 16 * 1024 / LINE,
+    /* The most bins that are staged at once, unless a row of them is longer. */
+    STAGED_LINES = 1024,
+    /* Tiles that one visit to a box may serve. */
+    MOST_TILES = 4,
+    /* The widest channel block that is pooled along its rows. */
+    NARROW_BLOCK = 4,
+};
+
+/* What a tile holds, as its number of lines for each cell: see maxima.h. */
+typedef enum { PLAIN_CELLS = 1, STACKED = 2, PAIRED = 4 } rp_tables;
+
+typedef struct {
+    int32_t low, high;
+} rp_span;
+
+typedef struct {
+    rp_box *boxes;
+    rp_pair *order, *spare;
+    rp_tap *taps;
+    rp_draft draft;
+    rp_span *spans; /* one a map row */
+    char *tiles;    /* cells of the map, a line of channels each */
+    char *folded;   /* rows of bins, not yet reduced along x */
+    char *staged;   /* finished bins, a line each */
+    char *places;   /* their argmax */
+    char *outgoing; /* the same in the output's order */
+    ptrdiff_t box_room, tap_room, tile_lines, staged_lines;
+} rp_workspace;
+
+rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory);
+
+INLINE ptrdiff_t most_box_taps(const rp_job *job) {
+    return most_taps(job->x.height, job->out.height) + most_taps(job->x.width, job->out.width);
+}
+
+#endif

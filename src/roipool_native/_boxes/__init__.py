@@ -1,0 +1,1 @@
+"""Priors, decoding, score selection, overlap and suppression."""

@@ -1,0 +1,1 @@
+"""What the domains share: arguments, arrays, quants, backends and threads."""

@@ -1,0 +1,137 @@
+"""The caller's arrays, as C sees them.
+
+A typed memoryview cannot describe an array whose type is only known at run time (and float16 has no
+C type), so an operand holds the array's buffer instead.
+"""
+
+cimport cython
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport uintptr_t
+
+from . cimport c_api as c
+
+import numpy as np
+
+cdef object ndarray = np.ndarray
+cdef object FLOAT32 = np.dtype(np.float32)
+cdef dict TYPES = {
+    np.dtype(np.longdouble): c.RP_LONG_DOUBLE,
+    np.dtype(np.float64): c.RP_F64,
+    np.dtype(np.float32): c.RP_F32,
+    np.dtype(np.float16): c.RP_F16,
+    np.dtype(np.uint8): c.RP_U8,
+    np.dtype(np.int8): c.RP_I8,
+    np.dtype(np.uint16): c.RP_U16,
+    np.dtype(np.int16): c.RP_I16,
+    np.dtype(np.uint32): c.RP_U32,
+    np.dtype(np.int32): c.RP_I32,
+    np.dtype(np.uint64): c.RP_U64,
+    np.dtype(np.int64): c.RP_I64,
+}
+
+
+cpdef as_array(name, value):
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise TypeError(f"{name} cannot be read as a NumPy array: {error}") from None
+    if array.dtype.kind == "O" and array.ndim == 0:
+        raise TypeError(f"{name} must be an array, got {type(value).__name__}")
+    return array
+
+
+cpdef real_array(name, value):
+    array = as_array(name, value)
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must hold real numbers, got {array.dtype}")
+    return array
+
+
+cpdef in_place(name, value):
+    """Return an array on the very memory of `value`."""
+    if type(value) is ndarray:
+        return value
+    array = as_array(name, value)
+    if array.size and not np.may_share_memory(array, np.asarray(value)):
+        raise TypeError(f"{name} must be an array, got {type(value).__name__}")
+    return array
+
+
+class NeedsCopy(ValueError):
+    """An array that C cannot use where it lies."""
+
+
+@cython.no_gc
+cdef class Operand:
+    """An array of any real type, shape and strides. `operand` makes one."""
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
+
+    cdef int hold(self, array, str name) except -1:
+        """Take the array's buffer."""
+        self.array, self.dtype, self.name = array, array.dtype, name
+        code = c.RP_F32 if self.dtype is FLOAT32 else TYPES.get(self.dtype)
+        if code is None:
+            if self.dtype.kind in "fiu":
+                raise NeedsCopy(f"{name} must be in native byte order, got {self.dtype.str}")
+            raise TypeError(f"{name} must hold real numbers, got {self.dtype}")
+        PyObject_GetBuffer(array, &self.view, PyBUF_STRIDES)
+        self.type = <c.rp_type><int>code
+        return 0
+
+
+def operand(array, str name):
+    cdef Operand result = Operand.__new__(Operand)
+    result.hold(array, name)
+    return result
+
+
+cdef (uintptr_t, uintptr_t) extent(const Py_buffer *view) noexcept:
+    cdef uintptr_t low = <uintptr_t>view.buf, high = low + view.itemsize
+    cdef Py_ssize_t reach
+    for axis in range(view.ndim):
+        reach = (view.shape[axis] - 1) * view.strides[axis]
+        low += min(reach, 0)
+        high += max(reach, 0)
+    return low, high
+
+
+cdef int check_apart(Operand output, Operand other) except -1:
+    if not (output.view.len and other.view.len):
+        return 0
+    low, high = extent(&output.view)
+    other_low, other_high = extent(&other.view)
+    if low < other_high and other_low < high:
+        raise ValueError(f"{output.name} overlaps {other.name} in memory")
+    return 0
+
+
+@cython.final
+@cython.no_gc
+cdef class Matrix(Operand):
+    """A two-dimensional array of any real type, with any strides."""
+
+    def __cinit__(self, array, str name):
+        self.hold(array, name)
+        self.matrix.type = self.type
+        if self.view.ndim != 2:
+            raise ValueError(f"{name} must have 2 dimensions, got shape {array.shape}")
+        self.matrix.data = <const char *>self.view.buf
+        self.matrix.rows = self.rows = self.view.shape[0]
+        self.matrix.columns = self.columns = self.view.shape[1]
+        self.matrix.row_stride = self.view.strides[0]
+        self.matrix.column_stride = self.view.strides[1]
+
+
+cdef int check_output(Operand output, tuple others) except -1:
+    if output.view.readonly:
+        raise ValueError(f"{output.name} is read-only")
+    for other in others:
+        check_apart(output, other)
+    return 0
+
+
+def check_writable(Operand output not None, *others):
+    """Raise unless `output` can be written without changing any of `others`."""
+    check_output(output, others)

@@ -1,0 +1,3 @@
+VERSION: str
+
+def tiers() -> list[tuple[str, str, int]]: ...

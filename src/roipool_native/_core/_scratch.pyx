@@ -1,0 +1,49 @@
+"""The scratch memory of C's jobs. Each thread keeps one buffer, so a warm call allocates none."""
+
+cimport cython
+from cpython.object cimport PyObject
+
+from . cimport c_api as c
+
+import threading
+
+import numpy as np
+
+
+cdef extern from "Python.h":
+    Py_ssize_t Py_REFCNT(PyObject *)
+
+
+# A job that needs more has its scratch freed when it ends.
+cdef size_t MOST_KEPT = 12_000_000
+
+cdef object this_thread = threading.local()
+
+
+@cython.final
+@cython.no_gc
+cdef class Scratch:
+    def __cinit__(self, unsigned char[::1] memory not None):
+        self.memory, self.data, self.size = memory, <char *>&memory[0], memory.shape[0]
+
+
+cdef Scratch scratch_of(size_t size):
+    """Return at least `size` bytes, which are the caller's for as long as it holds the result."""
+    cdef Scratch scratch = getattr(this_thread, "scratch", None)
+    # A third reference is a job's that is under way, perhaps below a signal handler.
+    if scratch is None or scratch.size < size or Py_REFCNT(<PyObject *>scratch) > 2:
+        scratch = Scratch(np.empty(size, np.uint8))
+        if size <= MOST_KEPT:
+            this_thread.scratch = scratch
+    c.reuse_scratch(scratch.data, scratch.size)
+    return scratch
+
+
+def set_scratch(memory):
+    """Make `memory` this thread's scratch, until a job needs more."""
+    this_thread.scratch = Scratch(memory)
+
+
+def scratch_size():
+    """Return the bytes of scratch that this thread holds."""
+    return scratch_of(0).size

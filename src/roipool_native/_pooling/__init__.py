@@ -1,0 +1,1 @@
+"""RoI pooling, RoIAlign and their relatives."""

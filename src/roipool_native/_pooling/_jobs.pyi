@@ -1,0 +1,54 @@
+from collections.abc import Callable
+
+from .._core._buffers import Matrix
+from .._core.backends import Backend
+from .._core.types import Bytes, Indices
+from ._operands import Tensor
+
+class Operator:
+    def __init__(
+        self,
+        rule: str,
+        scale: float,
+        *,
+        sampling_ratio: int = ...,
+        aligned: bool = ...,
+        position_sensitive: bool = ...,
+        input_zero: int = ...,
+        output_zero: int = ...,
+        gain: float = ...,
+        table: Bytes | None = ...,
+        pyramid: tuple[int, int, int, float, float] | None = ...,
+    ) -> None: ...
+
+class Job:
+    backend: Backend
+    x: Tensor
+    out: Tensor
+    def __init__(
+        self,
+        backend: Backend,
+        op: Operator,
+        x: Tensor,
+        rois: Matrix,
+        out: Tensor,
+        argmax: Tensor | None = ...,
+    ) -> None: ...
+    def check(self, rois: range | None, channels: range | None) -> float: ...
+    def run(
+        self, rois: range | None, channels: range | None, sharers: int, limit: float = ...
+    ) -> float: ...
+
+def check_rois(
+    rois: Matrix, images: int, scale: float = ..., name_row: Callable[[int], str] | None = ...
+) -> None: ...
+def gradient(
+    backend: Backend,
+    grad: Tensor,
+    rows: Indices,
+    starts: Indices,
+    argmax: Tensor,
+    out: Tensor,
+    images: range,
+    channels: range,
+) -> None: ...

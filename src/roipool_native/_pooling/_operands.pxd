@@ -1,0 +1,15 @@
+cimport cython
+
+from .._core cimport c_api as c
+from .._core._buffers cimport Operand
+
+
+@cython.final
+@cython.no_gc
+cdef class Tensor(Operand):
+    cdef c.rp_tensor tensor
+    cdef readonly Py_ssize_t count, channels, height, width, block
+    # What the caller passed, which may be a torch tensor. Functions return their output's.
+    cdef readonly object source
+
+    cdef bint is_dense(self, const int *fastest_first) noexcept

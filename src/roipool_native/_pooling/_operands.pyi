@@ -1,0 +1,25 @@
+from .._core._buffers import Matrix, Operand
+from .._core.types import Array, DType
+from .info import Info
+
+class Tensor(Operand):
+    count: int
+    channels: int
+    height: int
+    width: int
+    block: int
+    source: Array
+
+def input_tensor(
+    name: str, value: object, layout: str, types: tuple[DType, ...] = ..., copy: bool = ...
+) -> Tensor: ...
+def output_tensor(
+    name: str, value: object, layout: str, shape: tuple[int, ...], dtype: DType
+) -> Tensor: ...
+def shape_in(
+    layout: str, count: int, channels: int, size: tuple[int, int], c0: int
+) -> tuple[int, ...]: ...
+def output_for(
+    info: Info, x: Tensor, rois: Matrix, out: object, dtype: DType, channels: int
+) -> Tensor: ...
+def roi_matrix(rois: object, images: int, copy: bool = ...) -> Matrix: ...

@@ -1,0 +1,52 @@
+# csrc/pooling/pooling.h, which documents these.
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int64_t, uint8_t
+
+from .._core.c_api cimport rp_backend, rp_matrix, rp_tensor
+
+
+cdef extern from "pooling/pooling.h" nogil:
+    ctypedef enum rp_rule:
+        RP_CAFFE, RP_ACL, RP_ALIGN, RP_AVERAGE
+
+    ctypedef enum rp_fault:
+        RP_OK, RP_BAD_IMAGE, RP_BAD_CORNER, RP_FAR_CORNER, RP_NO_ROOM
+
+    ctypedef struct rp_window:
+        ptrdiff_t roi_start, roi_stop, channel_start, channel_stop
+
+    ctypedef struct rp_pyramid:
+        int level, first_level, last_level
+        float canonical_scale, canonical_level
+
+    ctypedef struct rp_operator:
+        rp_rule rule
+        float scale_y, scale_x, gain
+        int sampling_ratio, input_zero, output_zero
+        bint aligned, position_sensitive, requantize
+        rp_pyramid pyramid
+        uint8_t table[256]
+
+    ctypedef struct rp_job:
+        const rp_operator *op
+        rp_tensor x, out, argmax
+        rp_matrix rois
+
+    ctypedef struct rp_status:
+        rp_fault fault
+        ptrdiff_t row
+        double value
+
+    ctypedef struct rp_gradient:
+        rp_tensor out, grad, argmax
+        const int64_t *rows
+        const int64_t *starts
+
+    ctypedef struct rp_pooling_table:
+        rp_status (*pool)(const rp_job *, rp_window, int, void *) noexcept nogil
+        void (*gradient)(const rp_gradient *, rp_window, void *) noexcept nogil
+
+    const rp_pooling_table *rp_pooling_for(rp_backend)
+    rp_status rp_check_boxes(const rp_job *, rp_window, double *)
+    size_t rp_pool_scratch(const rp_job *)
+    size_t rp_gradient_scratch(const rp_gradient *)

@@ -1,0 +1,115 @@
+"""Binding settings to arrays: the output's type, and the operator that C runs."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from .._core import _buffers, arrays
+from .._core._buffers import Matrix
+from .._core.backends import selected
+from .._core.quant import NO_QUANT, quant_for, requantization_table
+from .._core.types import FLOAT32, INT32, DType, Quant
+from . import _operands
+from ._jobs import Job, Operator
+from ._operands import Tensor
+from .info import Info, ROIAlignInfo, ROIPoolingInfo
+
+# Keeps 255 times the gain finite. Long before this, every result saturates.
+MAX_GAIN = 1e35
+
+# (level, first level, last level, canonical scale, canonical level)
+Pyramid = tuple[int, int, int, float, float]
+
+
+def _quant(name: str, quant: Quant | None, dtype: DType) -> Quant:
+    return NO_QUANT if quant is None else quant_for(name, quant, dtype)
+
+
+def argmax_for(info: Info, x: Tensor, out: Tensor, argmax: Any) -> Tensor:
+    """Describe `argmax`, or a new array for it if it is None."""
+    if x.height * x.width > np.iinfo(np.int32).max:
+        raise ValueError(f"argmax is int32, which cannot index a map of {x.height} by {x.width}")
+    if argmax is None:
+        argmax = arrays.int32_like(out.array)
+    layout = info.out_layout or info.layout
+    return _operands.output_tensor("argmax", argmax, layout, out.array.shape, INT32)
+
+
+def pooling_job(
+    info: ROIPoolingInfo, x: Tensor, rois: Matrix, out: Tensor, argmax: Tensor | None
+) -> Job:
+    operator = _max_operator(
+        info.mode, info.spatial_scale, x.dtype, info.input_quant, info.output_quant
+    )
+    return Job(selected.backend, operator, x, rois, out, argmax)
+
+
+@functools.lru_cache(maxsize=64)
+def _max_operator(
+    mode: str, scale: float, dtype: DType, input_quant: Quant | None, output_quant: Quant | None
+) -> Operator:
+    source = _quant("input_quant", input_quant, dtype)
+    target = _quant("output_quant", output_quant or input_quant, dtype)
+    table = None if source == target else requantization_table(dtype, source, target)
+    return Operator(mode, scale, input_zero=source[1], table=table)
+
+
+def align_output(info: ROIAlignInfo, x: Tensor, rois: Matrix, out: Any) -> Tensor:
+    dtype: Any = info.out_dtype
+    if dtype is None:
+        dtype = x.dtype
+        if (
+            dtype is not FLOAT32
+            and out is not None
+            and _buffers.in_place("out", out).dtype == FLOAT32
+        ):
+            dtype = FLOAT32
+    return _operands.output_for(info, x, rois, out, dtype, x.channels)
+
+
+def align_job(
+    info: ROIAlignInfo, x: Tensor, rois: Matrix, out: Tensor, pyramid: Pyramid | None = None
+) -> Job:
+    operator = _align_operator(
+        info.spatial_scale,
+        info.sampling_ratio,
+        info.aligned,
+        x.dtype,
+        info.input_quant,
+        out.dtype,
+        info.output_quant,
+        pyramid,
+    )
+    return Job(selected.backend, operator, x, rois, out)
+
+
+@functools.lru_cache(maxsize=64)
+def _align_operator(
+    scale: float,
+    sampling_ratio: int,
+    aligned: bool,
+    x_type: DType,
+    input_quant: Quant | None,
+    out_type: DType,
+    output_quant: Quant | None,
+    pyramid: Pyramid | None,
+) -> Operator:
+    if output_quant is None and out_type.kind != "f":
+        if out_type != x_type:
+            raise ValueError(f"out_dtype {out_type} needs an output_quant when x is {x_type}")
+        output_quant = input_quant
+    source = _quant("input_quant", input_quant, x_type)
+    target = _quant("output_quant", output_quant, out_type)
+    return Operator(
+        "align",
+        scale,
+        sampling_ratio=sampling_ratio,
+        aligned=aligned,
+        input_zero=source[1],
+        output_zero=target[1],
+        gain=min(source[0] / target[0], MAX_GAIN),
+        pyramid=pyramid,
+    )

@@ -1,0 +1,96 @@
+"""Parts of a kernel's work, and who runs them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from .._core import arguments
+from .._core.arguments import brief
+from .record import Record
+
+
+def split_range(whole: range, parts: int, unit: int = 1) -> list[range]:
+    """Cut a range into at most `parts` non-empty ones, at multiples of `unit` from its start."""
+    units = -(-len(whole) // unit)
+    parts = min(parts, units)
+    cuts = [unit * -(-units * part // parts) for part in range(parts)]
+    return [whole[start:stop] for start, stop in pairwise([*cuts, len(whole)])]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Window(Record):
+    """A block of a kernel's output: some boxes by some channels.
+
+    Parameters
+    ----------
+    rois : range
+        Rows of ``rois`` and of the output, in steps of 1.
+    channels : range
+        Channels of the output, in steps of 1. A blocked tensor has ``C1 * C0`` of them.
+
+    Examples
+    --------
+    >>> rp.Window(rois=range(10), channels=range(64))
+    Window(rois=range(0, 10), channels=range(0, 64))
+    """
+
+    rois: range
+    channels: range
+
+    def __post_init__(self) -> None:
+        for name, part in ("rois", self.rois), ("channels", self.channels):
+            if not isinstance(part, range):
+                raise TypeError(f"window.{name} must be a range, got {brief(part)}")
+            if part.step != 1:
+                raise ValueError(f"window.{name} must have a step of 1, got {brief(part)}")
+
+    def split(self, parts: int, dim: str = "rois") -> list[Window]:
+        """Cut the window into non-empty windows that tile it.
+
+        Parameters
+        ----------
+        parts : int
+            The most windows to return. Their sizes differ by at most one.
+        dim : {"rois", "channels"}
+
+        Returns
+        -------
+        list of Window
+            In order; none for an empty window.
+
+        Examples
+        --------
+        >>> [part.rois for part in rp.Window(range(5), range(8)).split(2)]
+        [range(0, 3), range(3, 5)]
+        """
+        parts = arguments.integer("parts", parts, 1)
+        whole = getattr(self, arguments.choice("dim", dim, ("rois", "channels")))
+        if not (self.rois and self.channels):
+            return []
+        return [replace(self, **{dim: part}) for part in split_range(whole, parts)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ThreadInfo(Record):
+    """Which of how many threads runs a window. It never changes the result.
+
+    Parameters
+    ----------
+    thread_id : int
+        From 0 to ``num_threads - 1``.
+    num_threads : int
+        How many threads share the cache. A run sizes its tiles by it.
+
+    Examples
+    --------
+    >>> rp.ThreadInfo(thread_id=1, num_threads=4)
+    ThreadInfo(thread_id=1, num_threads=4)
+    """
+
+    thread_id: int = 0
+    num_threads: int = 1
+
+    def __post_init__(self) -> None:
+        threads = arguments.integer("num_threads", self.num_threads, 1)
+        arguments.integer("thread_id", self.thread_id, 0, threads - 1)

@@ -1,0 +1,1 @@
+"""What the command line runs: the self-test and the benchmarks."""

@@ -1,0 +1,3 @@
+from .harness import Table
+
+TABLES: list[Table] = []
