@@ -1,0 +1,86 @@
+/* Finds the boxes of a group that may overlap a given box by more than a threshold.
+ *
+ * IoU exceeds t where the shared area exceeds t / (1 + t) of the sum of the two areas. So each box
+ * brings a quota, a little under that part of its own area, and a search reports those boxes with
+ * which more than the two quotas is shared. It never misses one; the caller makes the exact test.
+ *
+ * A group starts as a list, which is searched 16 boxes at a time. Once searching has cost as much
+ * as building a tree would, the group becomes one: a k-d tree over the four corners of all the
+ * boxes that it holds or may yet be given, with 16 children a node. Its shape is then fixed. Every
+ * box has a slot, which is blank until the box is added, and nodes cover only what was added.
+ * Medians split it, so outliers cannot unbalance it; corners rather than centres do, so large and
+ * small boxes part company. */
+#ifndef RP_BOXES_BOX_INDEX_H
+#define RP_BOXES_BOX_INDEX_H
+
+#include "core/arena.h"
+#include "core/cpu.h"
+#include "core/interrupt.h"
+#include "core/sort.h"
+
+enum { FAN_OUT_BITS = 4, FAN_OUT = 1 << FAN_OUT_BITS };
+/* A shorter list is searched as quickly as a tree. */
+enum { SMALLEST_TREE = 256 };
+/* Building a tree costs about as much, for each box, as searching this many leaves. */
+enum { LEAVES_PER_BUILT_BOX = 8 };
+/* What one leaf or node counts for between polls for Ctrl-C. */
+enum { LEAF_WORK = 32 };
+
+/* x1, y1, x2, y2, with sides that are positive and finite. */
+typedef struct {
+    float corners[4], quota;
+} rp_bounds;
+
+/* For each child: the box around its boxes, their least quota, and their largest sides. */
+typedef struct rp_node {
+    float x1[FAN_OUT], y1[FAN_OUT], x2[FAN_OUT], y2[FAN_OUT], quota[FAN_OUT];
+    float width[FAN_OUT], height[FAN_OUT];
+    struct rp_node *children; /* null if they are leaves, of FAN_OUT slots each */
+} rp_node;
+
+typedef struct {
+    uint32_t start, capacity; /* of its slots */
+    uint32_t length;          /* the slots to search */
+    uint32_t shift;           /* a child of the root has 1 << shift slots */
+    int64_t leaves_searched;  /* as a list */
+    rp_node *root;            /* null for a list */
+} rp_box_group;
+
+/* Callers number their boxes; those numbers are the items. */
+typedef struct {
+    float *x1, *y1, *x2, *y2, *quota; /* by slot */
+    uint32_t *items;                  /* by slot */
+    uint32_t *slots;                  /* by item */
+    rp_bounds *bounds;                /* by item, for the caller to fill */
+    rp_pair *pairs;                   /* for building; the caller may use it in between */
+    rp_node *free_nodes;
+    rp_interrupt *interrupt;
+} rp_box_index;
+
+/* Returns true to end the search. */
+typedef bool (*rp_visitor)(void *context, uint32_t item);
+
+typedef struct {
+    /* A list is visited in the order added, a tree in any. */
+    void (*search)(const rp_box_index *index, rp_box_group *members, const rp_bounds *box,
+                   rp_visitor visit, void *context);
+} rp_search_loops;
+
+DECLARE_PER_BACKEND(rp_search_loops, rp_box_search);
+
+/* If the arena has memory, the index is then empty. */
+rp_box_index rp_lay_out_index(arena *memory, ptrdiff_t count);
+
+void rp_index_add(const rp_box_index *index, rp_box_group *members, uint32_t item);
+void rp_index_remove(const rp_box_index *index, uint32_t item);
+
+INLINE bool wants_tree(const rp_box_group *members) {
+    return members->length >= SMALLEST_TREE && !members->root &&
+           members->leaves_searched > (int64_t)members->capacity * LEAVES_PER_BUILT_BOX;
+}
+
+/* Turns a list into a tree. The payloads of the first `expected` pairs are the items that may be
+ * added later; their bounds are filled. */
+void rp_build_tree(rp_box_index *index, rp_box_group *members, ptrdiff_t expected);
+
+#endif

@@ -1,0 +1,88 @@
+/* Searching a box index: one box against the 16 of a leaf or a node at a time. */
+#include "boxes/box_index.h"
+#include "simd.h"
+
+_Static_assert((int)FAN_OUT == (int)LINE_FLOATS, "a leaf is one group of vectors");
+
+typedef struct {
+    const rp_box_index *index;
+    const rp_bounds *box;
+    ptrdiff_t end; /* of the group's slots */
+    rp_visitor visit;
+    void *context;
+} query;
+
+/* Negative where they are apart. */
+INLINE group shared_lengths(const float *lows, const float *highs, float low, float high) {
+    group starts = group_load((const char *)lows), ends = group_load((const char *)highs);
+    EACH_VEC (i)
+        ends.val[i] =
+            vec_sub(vec_min(vec_splat(high), ends.val[i]), vec_max(vec_splat(low), starts.val[i]));
+    return ends;
+}
+
+INLINE group at_most(group lengths, const float *limits) {
+    const group limit = group_load((const char *)limits);
+    EACH_VEC (i)
+        lengths.val[i] = vec_min(lengths.val[i], limit.val[i]);
+    return lengths;
+}
+
+/* Quotas are never negative, so only one of the two lengths needs to be kept from being so. */
+INLINE unsigned over_quota(group widths, group heights, const float *quotas, float quota) {
+    group over = group_load((const char *)quotas);
+    EACH_VEC (i)
+        over.val[i] = vec_above(vec_mul(vec_max(vec_splat(0), widths.val[i]), heights.val[i]),
+                                vec_add(over.val[i], vec_splat(quota)));
+    return group_bits(over);
+}
+
+/* Visits the leaves from `slot` up to `stop`. Returns the slot that ended the search, or -1. */
+INLINE ptrdiff_t search_leaves(const query *q, ptrdiff_t slot, ptrdiff_t stop) {
+    const rp_box_index index = *q->index;
+    const rp_bounds box = *q->box;
+    const float *c = box.corners;
+    for (; slot < stop; slot += FAN_OUT) {
+        unsigned lanes = over_quota(shared_lengths(index.x1 + slot, index.x2 + slot, c[0], c[2]),
+                                    shared_lengths(index.y1 + slot, index.y2 + slot, c[1], c[3]),
+                                    index.quota + slot, box.quota);
+        for (; __builtin_expect(lanes != 0, 0); lanes &= lanes - 1) {
+            const ptrdiff_t found = slot + __builtin_ctz(lanes);
+            if (found < q->end && q->visit(q->context, index.items[found]))
+                return found;
+        }
+    }
+    return -1;
+}
+
+static bool search_node(const query *q, const rp_node *node, ptrdiff_t start, uint32_t shift) {
+    const float *c = q->box->corners;
+    unsigned lanes =
+        over_quota(at_most(shared_lengths(node->x1, node->x2, c[0], c[2]), node->width),
+                   at_most(shared_lengths(node->y1, node->y2, c[1], c[3]), node->height),
+                   node->quota, q->box->quota);
+    for (; lanes; lanes &= lanes - 1) {
+        const ptrdiff_t child = __builtin_ctz(lanes), slot = start + (child << shift);
+        q->index->interrupt->work += LEAF_WORK;
+        if (node->children ? search_node(q, node->children + child, slot, shift - FAN_OUT_BITS)
+                           : search_leaves(q, slot, slot + 1) >= 0)
+            return true;
+    }
+    return false;
+}
+
+static void search(const rp_box_index *index, rp_box_group *members, const rp_bounds *box,
+                   rp_visitor visit, void *context) {
+    const ptrdiff_t start = members->start;
+    const query q = {index, box, start + (ptrdiff_t)members->length, visit, context};
+    if (members->root) {
+        search_node(&q, members->root, start, members->shift);
+        return;
+    }
+    const ptrdiff_t last = search_leaves(&q, start, q.end);
+    const int64_t leaves = ((last < 0 ? q.end : last) - start) >> FAN_OUT_BITS;
+    members->leaves_searched += leaves;
+    index->interrupt->work += leaves * LEAF_WORK;
+}
+
+const rp_search_loops PER_BACKEND(rp_box_search) = {search};

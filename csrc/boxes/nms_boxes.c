@@ -1,0 +1,189 @@
+#include "boxes/nms_boxes.h"
+
+/* Bounds that are rounded from float64 stop here, where no product overflows or vanishes. */
+#define LARGEST_BOUND 1e18
+#define SMALLEST_MARGIN 1e-18
+/* A smaller quota may have been rounded up by more than its slack. */
+#define SMALLEST_QUOTA 1e-30f
+
+enum { ORIGIN_SAMPLES = 15 };
+
+INLINE ptrdiff_t group_count(const rp_nms *job) {
+    return job->groups ? most(job->group_count, 1) : 1;
+}
+
+void rp_lay_out_nms(rp_nms_boxes *boxes, const rp_nms *job, arena *memory) {
+    boxes->job = *job;
+    boxes->rows = arena_take(memory, job->count, sizeof *boxes->rows);
+    boxes->next = arena_take(memory, job->count, sizeof *boxes->next);
+    boxes->shapes = arena_take(memory, job->rule == RP_IOU ? 0 : job->count, sizeof *boxes->shapes);
+    boxes->groups = arena_take(memory, group_count(job), sizeof *boxes->groups);
+    boxes->index = rp_lay_out_index(memory, job->count);
+}
+
+static ptrdiff_t passing_rows(const rp_nms *job, rp_pair *rows) {
+    const double threshold = job->scores_f64 ? job->score_threshold : (float)job->score_threshold;
+    ptrdiff_t count = 0;
+    for (ptrdiff_t row = 0; row < job->count; row++) {
+        const double score = job->scores ? real_at(job->scores, job->scores_f64, row) : 0;
+        rows[count] = (uint32_t)row;
+        count += !job->scores || !(isnan(score) || score <= threshold);
+    }
+    return count;
+}
+
+/* Half of the 64 bits that rise as the score falls. */
+INLINE uint32_t falling_key_f64(double score, int shift) {
+    const uint64_t bits = READ_AS(uint64_t, &(double){score + 0.0});
+    return (uint32_t)((bits >> 63 ? bits : bits ^ INT64_MAX) >> shift);
+}
+
+/* The sort is stable, so float64 scores can be sorted by their low half and then their high. */
+static void sort_rows(const rp_nms_boxes *boxes) {
+    const rp_nms *job = &boxes->job;
+    for (int shift = job->scores_f64 ? 0 : 32; shift < 64; shift += 32) {
+        if (interrupted(boxes->index.interrupt, 32 * (int64_t)boxes->count))
+            return;
+        for (ptrdiff_t i = 0; i < boxes->count; i++) {
+            const uint32_t row = pair_payload(boxes->rows[i]);
+            boxes->rows[i] =
+                pair_of(job->scores_f64 ? falling_key_f64(((const double *)job->scores)[row], shift)
+                                        : falling_key(((const float *)job->scores)[row]),
+                        row);
+        }
+        rp_sort(boxes->rows, boxes->index.pairs, boxes->count);
+    }
+}
+
+/* Links the items of each group, and gives the group slots for them all. */
+static void form_groups(const rp_nms_boxes *boxes) {
+    const int64_t *labels = boxes->job.groups;
+    const ptrdiff_t count = group_count(&boxes->job);
+    rp_box_group *groups = memset(boxes->groups, 0, (size_t)count * sizeof *groups);
+    rp_pair *rows = boxes->rows;
+    uint32_t *next = boxes->next;
+    for (ptrdiff_t item = boxes->count - 1; item >= 0; item--) {
+        const uint32_t row = pair_payload(rows[item]);
+        const uint64_t label = labels ? (uint64_t)labels[row] : 0;
+        const uint32_t g = label < (uint64_t)count ? (uint32_t)label : 0;
+        rows[item] = pair_of(g, row);
+        next[item] = groups[g].start; /* until the loop below, its first item so far */
+        groups[g].start = (uint32_t)item;
+        groups[g].capacity++;
+    }
+    uint32_t start = 0;
+    for (ptrdiff_t g = 0; g < count; start += groups[g++].capacity)
+        groups[g].start = start;
+}
+
+/* The median of a few boxes' first coordinates. Padding is no guide to where the others are. */
+static double typical_coordinate(const rp_nms_boxes *boxes, int axis) {
+    const bool rotated = boxes->job.rule != RP_IOU;
+    double sorted[ORIGIN_SAMPLES] = {0};
+    int count = 0;
+    for (ptrdiff_t item = 0; item < boxes->count && count < ORIGIN_SAMPLES; item++) {
+        const double *box =
+            (const double *)boxes->job.boxes + row_of(boxes, (uint32_t)item) * (rotated ? 5 : 4);
+        const double value = box[axis];
+        if (!isfinite(value) || !(box[axis + 2] > (rotated ? 0 : value)))
+            continue;
+        int place = count++;
+        for (; place > 0 && sorted[place - 1] > value; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = value;
+        item += boxes->count / (2 * ORIGIN_SAMPLES);
+    }
+    return sorted[count / 2];
+}
+
+static bool never(void) { return false; }
+
+void rp_list_items(rp_nms_boxes *boxes, bool sorted, rp_backend backend, rp_interrupt *interrupt) {
+    const rp_nms *job = &boxes->job;
+    boxes->no_interrupt = (rp_interrupt){.poll = never};
+    boxes->index.interrupt = interrupt ? interrupt : &boxes->no_interrupt;
+    boxes->loops = FOR_BACKEND(rp_box_search, backend);
+    boxes->count = passing_rows(job, boxes->rows);
+    if (sorted && job->scores)
+        sort_rows(boxes);
+    form_groups(boxes);
+    for (int axis = 0; axis < 2; axis++)
+        boxes->origin[axis] = job->boxes_f64 ? typical_coordinate(boxes, axis) : 0;
+    const double threshold = job->iou_threshold < 1 ? job->iou_threshold : 1;
+    boxes->distance_limit = job->rule == RP_PROBIOU ? rp_distance_limit(threshold) : 0;
+    /* The slack covers the rounding of the search and of the exact test. */
+    boxes->quota_per_area = (float)(0.999 * threshold / (1 + threshold));
+}
+
+INLINE float quota_of(const rp_nms_boxes *boxes, float area) {
+    const float quota = boxes->quota_per_area * area;
+    return quota >= SMALLEST_QUOTA ? quota : 0;
+}
+
+/* Rounds corners that are relative to the origin outwards. Those out of range are clamped, which
+ * keeps every overlap but not its size, so such a box brings no quota. */
+static rp_box_kind enclose(rp_nms_boxes *boxes, uint32_t item, const double *corners, double area) {
+    rp_bounds *bounds = boxes->index.bounds + item;
+    for (int i = 0; i < 4; i++) {
+        double v = corners[i];
+        if (!(fabs(v) < LARGEST_BOUND))
+            area = 0, v = (isnan(v) ? i < 2 : v < 0) ? -LARGEST_BOUND : LARGEST_BOUND;
+        const double margin = fabs(v) * 0x1p-22 + SMALLEST_MARGIN;
+        bounds->corners[i] = (float)(i < 2 ? v - margin : v + margin);
+    }
+    bounds->quota = quota_of(boxes, (float)area);
+    return RP_BOUNDED;
+}
+
+NOINLINE rp_box_kind measure_rotated(rp_nms_boxes *boxes, uint32_t item) {
+    rp_rotated box;
+    if (!rp_read_rotated(boxes->job.boxes, boxes->job.boxes_f64, row_of(boxes, item), &box))
+        return RP_NOT_FINITE;
+    double reach_x, reach_y, area = 0;
+    if (boxes->job.rule == RP_PROBIOU) {
+        const rp_gaussian g = boxes->shapes[item].gaussian = rp_gaussian_of(&box);
+        const double deviations = rp_gaussian_reach(&g, boxes->distance_limit);
+        reach_x = deviations * sqrt(g.xx), reach_y = deviations * sqrt(g.yy);
+    } else if (has_area(&box)) {
+        boxes->shapes[item].polygon = box;
+        reach_x = 1.000001 * half_extent_x(&box), reach_y = 1.000001 * half_extent_y(&box);
+        area = 4 * box.half_width * box.half_height;
+    } else {
+        return RP_NO_AREA;
+    }
+    const double x = box.x - boxes->origin[0], y = box.y - boxes->origin[1];
+    return enclose(boxes, item, (double[]){x - reach_x, y - reach_y, x + reach_x, y + reach_y},
+                   area);
+}
+
+NOINLINE rp_box_kind measure_f64(rp_nms_boxes *boxes, uint32_t item) {
+    double c[4];
+    memcpy(c, (const double *)boxes->job.boxes + 4 * row_of(boxes, item), sizeof c);
+    if (!(isfinite(c[0]) && isfinite(c[1]) && isfinite(c[2]) && isfinite(c[3])))
+        return RP_NOT_FINITE;
+    if (!(c[0] < c[2] && c[1] < c[3]))
+        return RP_NO_AREA;
+    const double area = (c[2] - c[0]) * (c[3] - c[1]);
+    for (int i = 0; i < 4; i++)
+        c[i] -= boxes->origin[i % 2];
+    return enclose(boxes, item, c, area);
+}
+
+rp_box_kind rp_measure_item(rp_nms_boxes *boxes, uint32_t item) {
+    if (boxes->job.rule != RP_IOU)
+        return measure_rotated(boxes, item);
+    if (boxes->job.boxes_f64)
+        return measure_f64(boxes, item);
+    rp_bounds *bounds = boxes->index.bounds + item;
+    const float *c =
+        memcpy(bounds->corners, (const float *)boxes->job.boxes + 4 * row_of(boxes, item),
+               sizeof bounds->corners);
+    const float width = c[2] - c[0], area = width * (c[3] - c[1]);
+    if (width > 0 && area > 0 && area <= FLT_MAX) {
+        bounds->quota = quota_of(boxes, area);
+        return RP_BOUNDED;
+    }
+    /* An area that overflows makes every IoU 0 or NaN, as no area does. */
+    return isfinite(c[0]) && isfinite(c[1]) && isfinite(c[2]) && isfinite(c[3]) ? RP_NO_AREA
+                                                                                : RP_NOT_FINITE;
+}

@@ -1,0 +1,51 @@
+/* What hard and soft NMS share: the rows that take part, their groups, and their bounds. */
+#ifndef RP_BOXES_NMS_BOXES_H
+#define RP_BOXES_NMS_BOXES_H
+
+#include "boxes/box_index.h"
+#include "boxes/nms.h"
+#include "boxes/rotated.h"
+
+/* What one exact test of a pair counts for between polls for Ctrl-C. */
+enum { PAIR_WORK = 64 };
+
+typedef union {
+    rp_rotated polygon;
+    rp_gaussian gaussian;
+} rp_rotated_shape;
+
+/* The rows that pass the score threshold are the items of the index, numbered from 0. */
+typedef struct {
+    rp_nms job;
+    ptrdiff_t count;
+    rp_pair *rows;            /* by item: its group and its row */
+    uint32_t *next;           /* by item: the next of its group, or 0 */
+    rp_rotated_shape *shapes; /* by item, for the rotated rules */
+    rp_box_group *groups;
+    rp_box_index index;
+    const rp_search_loops *loops;
+    rp_interrupt no_interrupt;
+    double origin[2];      /* of the bounds, so that float32 can tell float64 boxes apart */
+    double distance_limit; /* for ProbIoU */
+    float quota_per_area;
+} rp_nms_boxes;
+
+/* A box without area overlaps nothing, so it stays out of the index. */
+typedef enum { RP_NOT_FINITE, RP_NO_AREA, RP_BOUNDED } rp_box_kind;
+
+void rp_lay_out_nms(rp_nms_boxes *boxes, const rp_nms *job, arena *memory);
+
+/* Numbers the items by falling score if `sorted`, and otherwise by row. */
+void rp_list_items(rp_nms_boxes *boxes, bool sorted, rp_backend backend, rp_interrupt *interrupt);
+
+/* Fills an item's bounds, if it has any, and its shape. */
+rp_box_kind rp_measure_item(rp_nms_boxes *boxes, uint32_t item);
+
+INLINE ptrdiff_t row_of(const rp_nms_boxes *boxes, uint32_t item) {
+    return pair_payload(boxes->rows[item]);
+}
+INLINE rp_box_group *group_of_item(const rp_nms_boxes *boxes, uint32_t item) {
+    return boxes->groups + pair_key(boxes->rows[item]);
+}
+
+#endif
