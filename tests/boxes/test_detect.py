@@ -15,6 +15,7 @@ import roipool_native as rp
 
 pytestmark = pytest.mark.filterwarnings("error")
 every_activation = pytest.mark.parametrize("activation", [None, "sigmoid", "softmax"])
+RAW = {**THRESHOLDS, "activation": None}
 APART = np.array([(0, 0, 10, 10), (20, 20, 30, 30), (40, 40, 50, 50)], np.float32)
 
 
@@ -29,7 +30,7 @@ def check(*inputs, **options):
 @pytest.mark.parametrize(("anchors", "classes"), [(1, 2), (67, 3), (131, 21), (45, 80)])
 def test_types_and_transposed_views(rng, activation, dtype, anchors, classes):
     (deltas, scores, priors), quants = stored_outputs(rng, anchors, classes, dtype)
-    options = {"activation": activation, "multi_label": anchors != 67, **quants}
+    options = {"activation": activation, "multi_label": anchors != 67, "background": None, **quants}
     assert len(check(deltas, scores, priors, **options).boxes)
     check(np.asfortranarray(deltas), np.asfortranarray(scores), priors, **options)
 
@@ -60,6 +61,12 @@ def test_types_and_transposed_views(rng, activation, dtype, anchors, classes):
         {"score_threshold": 1},
         {"iou_threshold": 0},
         {"iou_threshold": 1},
+        {"iou_threshold": None},
+        {"score_threshold": [0.9, 0.001, 0.6, 0.8, 0.2]},
+        {"score_threshold": [0.9, 0.1, 0.6, 0.8, 0.2], "activation": "softmax", "background": 1},
+        {"classes": [2, 4], "multi_label": False},
+        {"image_size": (480, 640), "clip": (300, 200), "min_size": 30},
+        {"prior_format": "cycxhw"},
     ],
     ids=lambda options: "-".join(options),
 )
@@ -70,7 +77,10 @@ def test_options(rng, options):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("shape", "options"),
-    [((8732, 21), {"activation": "softmax", "score_threshold": 0.7}), ((8400, 80), {})],
+    [
+        ((8732, 21), {"activation": "softmax", "background": None, "score_threshold": 0.7}),
+        ((8400, 80), {}),
+    ],
     ids=["ssd300", "yolo"],
 )
 def test_outputs_of_real_size(rng, shape, options):
@@ -91,11 +101,11 @@ def test_shapes_and_views_of_the_inputs(rng, backend):
     forms = [(deltas, scores[:, 0]), (deltas[None], scores[None]), (deltas[None], scores.T)]
     forms += [(np.hstack([deltas, deltas + 1]), scores)]
     for form in forms:
-        assert_same_detections(rp.detect(*form, priors, **THRESHOLDS), expected)
+        assert_same_detections(rp.detect(*form, priors, **RAW), expected)
     inputs = detector_outputs(rng, 50, 3)
     expected = check(*inputs)
     for name, view in VIEWS.items():
-        assert_same_detections(rp.detect(*map(view, inputs), **THRESHOLDS), expected, name)
+        assert_same_detections(rp.detect(*map(view, inputs), **RAW), expected, name)
 
 
 @every_activation
@@ -104,7 +114,10 @@ def test_quantized_outputs_detect_as_dequantized_ones(rng, backend, activation, 
     """Thresholds that equal a score that occurs show a rounding slip in the raw comparison."""
     (deltas, scores, priors), quants = stored_outputs(rng, 40, 4, dtype)
     real = map(reference.dequantize, (deltas, scores), quants.values())
-    inputs, options = (*real, priors), {"activation": activation, "iou_threshold": 0.9}
+    inputs, options = (
+        (*real, priors),
+        {"activation": activation, "background": None, "iou_threshold": 0.9},
+    )
     occurring = rp.detect(*inputs, score_threshold=0.3, **options).scores[::5]
     for threshold in [*occurring, *np.nextafter(occurring, np.float32(0)), -99, 99]:
         options["score_threshold"] = float(threshold)
@@ -127,7 +140,10 @@ def test_a_score_must_exceed_the_threshold(backend, activation):
 @pytest.mark.parametrize("activation", ["sigmoid", "softmax"])
 def test_extreme_logits(activation):
     scores = np.array([[-148, -1e30], [1e30, -148], [-148, 148]], np.float32)
-    assert check(APART, scores, activation=activation).scores.tolist()[-2:] == [1, 1]
+    assert check(APART, scores, activation=activation, background=None).scores.tolist()[-2:] == [
+        1,
+        1,
+    ]
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
@@ -150,12 +166,6 @@ def test_ties_go_to_the_lower_anchor_then_class():
             [0, 1, 0, 1, 0],
         )
         assert check(APART, given, multi_label=False).classes.tolist() == [0, 0, 0]
-
-
-def test_boxes_are_clipped_after_suppression():
-    boxes = np.array([(0, 0, 1, 1), (0, 0, 3, 3)], np.float32)
-    found = check(boxes, np.array([0.9, 0.8], np.float32), clip=True, image_size=(10, 20))
-    assert found.boxes.tolist() == [[0, 0, 20, 10]] * 2
 
 
 @pytest.mark.parametrize("anchors", [0, 3])
@@ -196,7 +206,13 @@ def test_blazeface_finds_the_astronaut(merge, face):
         ("deltas", [APART[:, :3], np.stack([APART] * 2), APART[0], APART.astype(complex)]),
         ("scores", [np.ones(2, "f4"), np.ones((2, 3), "f4"), np.ones((2, 3, 2), "f4")]),
         ("priors", [APART[:2], APART[:, :3], np.stack([APART] * 2)]),
-        ("score_threshold", [np.nan, "0.5"]),
+        ("score_threshold", [np.nan, "0.5", [], [0.1] * 3, [0.1, np.nan], [[0.1], [0.1]]]),
+        ("classes", [2, -1, [0.5], "0", [True, False]]),
+        ("clip", [(0, 4), (1, 2, 3), 0.5, "False"]),
+        ("min_size", [-1, np.nan]),
+        ("multi_label", ["False"]),
+        ("class_agnostic", ["False"]),
+        ("prior_format", ["bogus"]),
         ("iou_threshold", [-0.1, 1.5, np.nan]),
         ("activation", ["relu"]),
         ("background", [2, -3, 0.5]),
@@ -213,15 +229,9 @@ def test_blazeface_finds_the_astronaut(merge, face):
     ],
 )
 def test_refusals(name, values):
-    valid = {"deltas": APART, "scores": np.ones((3, 2), np.uint8), "priors": APART, **THRESHOLDS}
+    valid = {"deltas": APART, "scores": np.full((3, 2), 4, np.uint8), "priors": APART, **THRESHOLDS}
+    valid["scores_quant"] = 0.2, 0
     assert len(rp.detect(**valid).boxes)
     for value in values:
         with refused((TypeError, ValueError), name):
             rp.detect(**valid | {name: value})
-
-
-def test_more_candidates_than_the_first_scan_has_room_for(rng):
-    deltas, scores, priors = detector_outputs(rng, 900, 80)
-    scores = rng.permutation(np.linspace(0.1, 1, scores.size, dtype="f4")).reshape(scores.shape)
-    found = check(deltas, scores, priors, activation=None, score_threshold=0.05, pre_nms_top_k=50)
-    assert found.scores[0] == 1

@@ -2,6 +2,7 @@
 
 import numpy as np
 import reference
+from reference import detection
 
 import roipool_native as rp
 
@@ -34,8 +35,8 @@ def assert_same_detections(found, expected, note=""):
 
 def detect_runner(*inputs, **options):
     """Return a function that detects on the current backend, verifies and returns the result."""
-    options = THRESHOLDS | options
-    expected = reference.detect(*inputs, **options)
+    options = {**THRESHOLDS, "activation": None, **options}
+    expected = detection.detect(*inputs, **options)
 
     def run():
         found = rp.detect(*inputs, **options)

@@ -1,105 +1,252 @@
-/* The scan for scores that reach a sieve's floor, along whichever axis is adjacent in memory. */
-#include "boxes/candidates.h"
+/* The scan tests 64 bytes of eight rows at once, and looks closer only where one passes. */
+#include "boxes/scan.h"
 #include "simd.h"
 
-/* Scores from (anchor, class_index) on: down the anchors, or across the classes and on into the
- * following anchors. */
-typedef struct {
-    ptrdiff_t anchor, class_index, count;
-    bool down;
-} stretch;
+enum { ROWS_AT_ONCE = 8, CHUNK = 16 };
 
-NOINLINE void judge_at(rp_sieve *s, stretch line, ptrdiff_t index) {
-    uint32_t classes = (uint32_t)s->job->scores.columns;
-    uint32_t across = (uint32_t)(line.class_index + index);
-    if (line.down)
-        rp_judge_score(s, line.anchor + index, line.class_index);
-    else
-        rp_judge_score(s, line.anchor + across / classes, across % classes);
+/* With these bits flipped, every comparison is one of signed integers, for at least the floor. */
+INLINE uint32_t flipped_bits(rp_comparison comparison) {
+    switch (comparison) {
+    case AT_LEAST_U8: return 0x80;
+    case AT_LEAST_U16: return 0x8000;
+    case AT_MOST_U16: return 0x7fff;
+    case AT_MOST_U32: return 0x7fffffff;
+    default: return 0;
+    }
 }
 
-INLINE void scan_stretch(rp_type type, rp_sieve *s, stretch line) {
-    const rp_matrix *scores = &s->job->scores;
-    const char *first = matrix_at(scores, line.anchor, line.class_index);
-    ptrdiff_t stride = line.down ? scores->row_stride : scores->column_stride;
-    bool softmax = s->job->activation == RP_SOFTMAX, varies = softmax && line.down;
-    const float *floors = softmax ? s->m.floors + line.anchor : &s->floor;
-    if (stride != type_size(type) || line.count < LINE_FLOATS) {
-        for (ptrdiff_t i = 0; i < line.count; i++)
-            if ((float)read_value(type, first + i * stride) >= floors[varies ? i : 0])
-                judge_at(s, line, i);
-        return;
-    }
-    group floor = group_of(vec_splat(*floors));
-    for (ptrdiff_t next = 0; next < line.count; next += LINE_FLOATS) {
-        ptrdiff_t at = least(next, line.count - LINE_FLOATS); /* the last group overlaps */
-        group g = group_widen(type, first + at * type_size(type), vec_splat(0));
-        if (varies)
-            floor = group_load((const char *)(floors + at));
+/* Sets every bit of the lanes that are below the floor, in a `result` vector read from `p`. */
+#define BELOW_AS(lane, result, comparison, p, bits)                                                \
+    __extension__({                                                                                \
+        lane __attribute__((vector_size(sizeof(result)))) lanes;                                   \
+        memcpy(&lanes, p, sizeof lanes);                                                           \
+        const lane flip = (lane)flipped_bits(comparison);                                          \
+        (result)((lanes ^ flip) < (lane)((lane)(bits) ^ flip));                                    \
+    })
+#define BELOW(result, comparison, p, bits)                                                         \
+    (compared_size(comparison) == 1   ? BELOW_AS(int8_t, result, comparison, p, bits)              \
+     : compared_size(comparison) == 2 ? BELOW_AS(int16_t, result, comparison, p, bits)             \
+                                      : BELOW_AS(int32_t, result, comparison, p, bits))
+
+#define IS_neon 1
+#if PER_BACKEND(IS)
+#include "neon/boxes_scan.h"
+#else
+/* Whether a value reaches the floor, in so many lines of 64 bytes. */
+INLINE bool any_reaches(rp_comparison comparison, const char *p, ptrdiff_t stride, int lines,
+                        uint32_t bits) {
+    typedef uint64_t words __attribute__((vector_size(sizeof(vec))));
+    words below = ~(words){0};
+    UNROLL for (int line = 0; line < lines; line++) {
         EACH_VEC (i)
-            g.val[i] = vec_at_least(g.val[i], floor.val[i]);
-        for (unsigned lanes = group_bits(g) >> (next - at); lanes; lanes &= lanes - 1)
-            judge_at(s, line, next + __builtin_ctz(lanes));
+            below &= BELOW(words, comparison, p + line * stride + i * (int)sizeof(vec), bits);
     }
+    uint64_t all = UINT64_MAX;
+    UNROLL for (size_t i = 0; i < sizeof(vec) / sizeof all; i++) all &= below[i];
+    return all != UINT64_MAX;
+}
+#endif
+
+/* Lists those of 16 bytes of values, past the first `skipped` bytes, that reach the floor. */
+INLINE uint16_t *list_chunk(rp_comparison comparison, const char *p, ptrdiff_t skipped,
+                            uint32_t bits, ptrdiff_t index, uint16_t *hits) {
+    typedef uint64_t words __attribute__((vector_size(CHUNK)));
+    const unsigned size = (unsigned)compared_size(comparison);
+    const words below = BELOW(words, comparison, p, bits);
+    if ((below[0] & below[1]) == UINT64_MAX)
+        return hits;
+    /* The product gathers the lowest bit of each value of a word into its top byte. */
+    const uint64_t lowest = UINT64_MAX / (UINT64_MAX >> (64 - 8 * size));
+    const uint64_t gather = 0x0102040810204080;
+    unsigned starts = (unsigned)((~below[0] & lowest) * gather >> 56) |
+                      (unsigned)((~below[1] & lowest) * gather >> 56) << 8;
+    for (starts &= ~0u << skipped; starts; starts &= starts - 1)
+        *hits++ = (uint16_t)(index + (ptrdiff_t)((unsigned)__builtin_ctz(starts) / size));
+    return hits;
 }
 
-INLINE vec any_at_least(rp_type type, const char *p, vec floor) {
-    group g = group_widen(type, p, vec_splat(0));
-    vec any = vec_splat(0);
-    EACH_VEC (i)
-        any = vec_or(any, vec_at_least(g.val[i], floor));
-    return any;
+/* Lists bytes [start, stop) of a row, where `stop` is at least 16. `index` is the row's first. */
+INLINE uint16_t *list_bytes(rp_comparison comparison, const char *row, ptrdiff_t start,
+                            ptrdiff_t stop, uint32_t bits, ptrdiff_t index, uint16_t *hits) {
+    for (; start < stop; start += CHUNK) {
+        ptrdiff_t at = least(start, stop - CHUNK); /* the last chunk overlaps */
+        hits =
+            list_chunk(comparison, row + at, start - at, bits,
+                       index + (ptrdiff_t)((size_t)at / (size_t)compared_size(comparison)), hits);
+    }
+    return hits;
 }
 
-/* The first anchor from `line`'s on with a score that reaches its floor, or else the last. A row of
- * a few groups is over before scan_stretch has paid for setting up. */
-INLINE ptrdiff_t skip_anchors(rp_type type, const rp_sieve *s, stretch line) {
-    const rp_matrix m = s->job->scores;
-    const ptrdiff_t last = (line.count - LINE_FLOATS) * type_size(type);
-    const bool softmax = s->job->activation == RP_SOFTMAX;
-    for (; line.anchor < m.rows - 1; line.anchor++) {
-        const char *first = matrix_at(&m, line.anchor, line.class_index);
-        vec floor = vec_splat(softmax ? s->m.floors[line.anchor] : s->floor), any = vec_splat(0);
-        for (ptrdiff_t at = 0; at < last; at += LINE_FLOATS * type_size(type))
-            any = vec_or(any, any_at_least(type, first + at, floor));
-        if (vec_bits(vec_or(any, any_at_least(type, first + last, floor))))
-            break;
-    }
-    return line.anchor;
-}
-
-INLINE void scan_classes_of(rp_type type, rp_sieve *s, ptrdiff_t first, ptrdiff_t classes) {
-    const rp_matrix *m = &s->job->scores;
-    ptrdiff_t size = type_size(type), lines = m->rows;
-    stretch line = {0, first, classes, false};
-    if (classes == m->columns && m->column_stride == size && m->row_stride == classes * size &&
-        s->job->activation != RP_SOFTMAX) {
-        line.count *= m->rows;
-        lines = 1;
-    } else if (m->row_stride == size || classes < LINE_FLOATS / 4) {
-        line = (stretch){0, first, m->rows, true};
-        lines = classes;
-    }
-    bool skipping = !line.down && lines > 1 && m->column_stride == size && classes >= LINE_FLOATS;
-    for (; lines > 0; lines--, line.anchor += !line.down, line.class_index += line.down) {
-        if (skipping) {
-            line.anchor = skip_anchors(type, s, line);
-            lines = m->rows - line.anchor;
+INLINE uint16_t *list_strided(rp_comparison comparison, const char *p, ptrdiff_t stride,
+                              ptrdiff_t count, uint32_t bits, ptrdiff_t index, uint16_t *hits) {
+    for (ptrdiff_t next = 0; next < count;) {
+        for (; next + ROWS_AT_ONCE <= count; next += ROWS_AT_ONCE) {
+            const char *first = p + next * stride;
+            UNROLL for (int i = 0; i < ROWS_AT_ONCE; i++) {
+                if (reaches(comparison, first + i * stride, bits))
+                    goto look_closer;
+            }
         }
-        scan_stretch(type, s, line);
+    look_closer:
+        for (ptrdiff_t stop = least(next + ROWS_AT_ONCE, count); next < stop; next++)
+            if (reaches(comparison, p + next * stride, bits))
+                *hits++ = (uint16_t)(index + next);
+    }
+    return hits;
+}
+
+/* Where rows of at least 64 bytes have a hit: the first line from `at` on, or else `bytes`. */
+INLINE ptrdiff_t skip_lines(rp_comparison comparison, const char *first, ptrdiff_t stride,
+                            ptrdiff_t at, ptrdiff_t bytes, uint32_t bits) {
+    for (const ptrdiff_t last = bytes - LINE; at < bytes; at += LINE)
+        if (any_reaches(comparison, first + least(at, last), stride, ROWS_AT_ONCE, bits))
+            return at;
+    return bytes;
+}
+
+INLINE uint16_t *list_block(rp_comparison comparison, const rp_matrix *block, uint32_t bits,
+                            ptrdiff_t index, uint16_t *hits) {
+    const rp_matrix m = *block;
+    const ptrdiff_t size = compared_size(comparison), bytes = m.columns * size;
+    if (m.column_stride != size || bytes < CHUNK) {
+        for (ptrdiff_t row = 0; row < m.rows; row++)
+            hits = list_strided(comparison, matrix_at(&m, row, 0), m.column_stride, m.columns, bits,
+                                index + row * m.columns, hits);
+        return hits;
+    }
+    for (ptrdiff_t top = 0; top < m.rows; top += ROWS_AT_ONCE) {
+        const ptrdiff_t bottom = least(top + ROWS_AT_ONCE, m.rows);
+        const bool long_rows = bytes >= LINE, together = long_rows && m.rows >= ROWS_AT_ONCE;
+        const char *first = matrix_at(&m, together ? bottom - ROWS_AT_ONCE : 0, 0);
+        for (ptrdiff_t at = 0; at < bytes; at += LINE) {
+            if (together &&
+                (at = skip_lines(comparison, first, m.row_stride, at, bytes, bits)) == bytes)
+                break;
+            const ptrdiff_t stop = least(at + LINE, bytes);
+            const char *p = matrix_at(&m, top, 0);
+            for (ptrdiff_t row = top; row < bottom; row++, p += m.row_stride)
+                if (!long_rows || any_reaches(comparison, p + stop - LINE, 0, 1, bits))
+                    hits = list_bytes(comparison, p, at, stop, bits, index + row * m.columns, hits);
+        }
+    }
+    return hits;
+}
+
+NOINLINE uint16_t *list_hits(const rp_matrix *block, const rp_floor *floor, ptrdiff_t index,
+                             uint16_t *hits) {
+#define CASE(comparison)                                                                           \
+    case comparison: return list_block(comparison, block, floor->bits, index, hits)
+    switch (floor->comparison) {
+        CASE(AT_LEAST_U8);
+        CASE(AT_LEAST_I8);
+        CASE(AT_LEAST_U16);
+        CASE(AT_LEAST_I16);
+        CASE(AT_MOST_U16);
+        CASE(AT_LEAST_I32);
+    default: return list_block(AT_MOST_U32, block, floor->bits, index, hits);
+    }
+#undef CASE
+}
+
+static ptrdiff_t reaching(const rp_matrix *block, const rp_floor *floor, uint16_t *hits) {
+    rp_matrix m = *block;
+    m.data += floor->offset;
+    const ptrdiff_t size = compared_size(floor->comparison), count = m.rows * m.columns;
+    if (m.rows > 1 && m.row_stride != m.columns * m.column_stride)
+        return list_hits(&m, floor, 0, hits) - hits;
+    /* One flat run: take what there is of it as rows of 64 bytes, and then the rest. */
+    uint16_t *end = hits;
+    ptrdiff_t done = 0;
+    if (m.column_stride == size && count * size >= ROWS_AT_ONCE * LINE) {
+        const rp_matrix lines = {m.data, m.type, count * size / LINE, LINE / size, LINE, size};
+        end = list_hits(&lines, floor, 0, end);
+        done = lines.rows * lines.columns;
+    }
+    if (done < count) {
+        const rp_matrix rest = {matrix_at(&m, 0, done), m.type, 1,
+                                count - done,           0,      m.column_stride};
+        end = list_hits(&rest, floor, done, end);
+    }
+    return end - hits;
+}
+
+/* For `leading`: a block whose columns are the classes beside a background at either end. */
+typedef struct {
+    rp_matrix classes;
+    const char *background;
+    float lead;
+} contest;
+
+/* These two set how many rows they have judged, and move `*rows` past those that they list. */
+INLINE void leading_across(rp_type type, contest c, ptrdiff_t *judged, uint16_t **rows) {
+    const rp_matrix m = c.classes;
+    const ptrdiff_t step = VEC_FLOATS * type_size(type);
+    const ptrdiff_t last = m.columns * type_size(type) - step;
+    for (ptrdiff_t row = 0; row < m.rows; row++) {
+        const char *p = matrix_at(&m, row, 0), *rival = c.background + row * m.row_stride;
+        vec floor = vec_splat((float)read_value(type, rival) + c.lead);
+        vec any = vec_at_least(vec_widen(type, p + last), floor);
+        for (ptrdiff_t at = 0; at < last; at += step)
+            any = vec_or(any, vec_at_least(vec_widen(type, p + at), floor));
+        if (vec_bits(any))
+            *(*rows)++ = (uint16_t)row;
+    }
+    *judged = m.rows;
+}
+
+INLINE void leading_down(rp_type type, contest c, ptrdiff_t *judged, uint16_t **rows) {
+    const rp_matrix m = c.classes;
+    const ptrdiff_t step = VEC_FLOATS * type_size(type);
+    ptrdiff_t row = 0;
+    for (; row + LINE_FLOATS <= m.rows; row += LINE_FLOATS) {
+        group floor, any = group_of(vec_splat(0));
+        EACH_VEC (i)
+            floor.val[i] = vec_add(vec_widen(type, c.background + row * m.row_stride + i * step),
+                                   vec_splat(c.lead));
+        for (ptrdiff_t column = 0; column < m.columns; column++) {
+            const char *p = matrix_at(&m, row, column);
+            EACH_VEC (i)
+                any.val[i] =
+                    vec_or(any.val[i], vec_at_least(vec_widen(type, p + i * step), floor.val[i]));
+        }
+        for (unsigned lanes = group_bits(any); lanes; lanes &= lanes - 1)
+            *(*rows)++ = (uint16_t)(row + __builtin_ctz(lanes));
+    }
+    *judged = row;
+}
+
+INLINE void leading_singly(rp_type type, const rp_matrix *block, ptrdiff_t background, float lead,
+                           ptrdiff_t row, uint16_t **rows) {
+    const rp_matrix m = *block;
+    for (; row < m.rows; row++) {
+        const double floor = read_value(type, matrix_at(&m, row, background)) + lead;
+        for (ptrdiff_t column = background == 0; column < m.columns; column++)
+            if (read_value(type, matrix_at(&m, row, column)) >= floor && column != background) {
+                *(*rows)++ = (uint16_t)row;
+                break;
+            }
     }
 }
 
-NOINLINE void scan_classes(rp_sieve *s, ptrdiff_t start, ptrdiff_t stop) {
-    if (start < stop && s->job->scores.rows > 0)
-        WITH_CONSTANT_TYPE(s->job->scores.type, scan_classes_of, s, start, stop - start);
+static ptrdiff_t leading(const rp_matrix *block, ptrdiff_t background, float lead, uint16_t *rows) {
+    const rp_type type = block->type;
+    uint16_t *end = rows;
+    ptrdiff_t judged = 0;
+    if (type > RP_I8) {
+        leading_singly(type, block, background, lead, 0, &end);
+        return end - rows;
+    }
+    if (background == 0 || background == block->columns - 1) {
+        contest c = {*block, matrix_at(block, 0, background), lead};
+        c.classes.data = matrix_at(block, 0, background == 0);
+        c.classes.columns--;
+        if (block->column_stride == type_size(type) && c.classes.columns >= VEC_FLOATS)
+            WITH_CONSTANT_TYPE(type, leading_across, c, &judged, &end);
+        else if (block->row_stride == type_size(type))
+            WITH_CONSTANT_TYPE(type, leading_down, c, &judged, &end);
+    }
+    WITH_CONSTANT_TYPE(type, leading_singly, block, background, lead, judged, &end);
+    return end - rows;
 }
 
-static ptrdiff_t select_candidates(const rp_selection *job, ptrdiff_t capacity, void *scratch) {
-    rp_sieve sieve = rp_start_sieve(job, capacity, scratch);
-    scan_classes(&sieve, 0, job->background);
-    scan_classes(&sieve, job->background + 1, job->scores.columns);
-    return rp_rank_candidates(&sieve);
-}
-
-const rp_scan_table PER_BACKEND(rp_scan) = {.select = select_candidates};
+const rp_scan_table PER_BACKEND(rp_scan) = {reaching, leading};

@@ -1,23 +1,38 @@
-"""Priors, decoding and score selection. The callers have checked the shapes."""
+"""Priors, score selection and decoding. The callers have checked the shapes."""
 
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
-from .._core._buffers cimport Matrix
+from .._core._buffers cimport Matrix, Operand
 from .._core._scratch cimport Scratch, scratch_of
+from .._core.c_api cimport RP_F64, rp_backend, rp_interrupt
+from .._core.interrupt cimport raise_if_interrupted, watch_signals
 from . cimport c_detect as c
 
 import numpy as np
 
+LARGEST_PROBABILITY = c.RP_LARGEST_PROBABILITY
+
 cdef dict ACTIVATIONS = {None: c.RP_IDENTITY, "sigmoid": c.RP_SIGMOID, "softmax": c.RP_SOFTMAX}
 
+# Each name's form, and whether it gives y before x.
 cdef dict BOX_FORMS = {
-    "xyxy": c.RP_XYXY, "xywh": c.RP_XYWH, "cxcywh": c.RP_CXCYWH,
-    "exp": c.RP_EXP, "linear": c.RP_LINEAR,
+    "xyxy": (c.RP_XYXY, False), "yxyx": (c.RP_XYXY, True), "corners": (c.RP_CORNERS, False),
+    "xywh": (c.RP_XYWH, False), "cxcywh": (c.RP_CXCYWH, False), "cycxhw": (c.RP_CXCYWH, True),
+    "exp": (c.RP_EXP, False), "linear": (c.RP_LINEAR, False),
 }
 
 cdef enum:
-    USUAL_CANDIDATES = 8192
+    # The room for candidates that a selection tries first.
+    LEAST_ROOM = 1024
+    MOST_ROOM = 65536
+    SAMPLED_SCORES = 64
+    SAMPLED_BOXES = 16
+    BOXES_PER_SIGNAL_CHECK = 1 << 18
 
 
 def prior_boxes(
@@ -35,50 +50,183 @@ def prior_boxes(
         c.rp_prior_boxes(&grid, &boxes[0, 0])
 
 
-def decode_boxes(
-    Matrix values not None, const int64_t[::1] rows, tuple quant, str form, bint y_first,
-    const float[:, ::1] priors, const float[:, ::1] variances,
-):
-    """Return the corners of some rows, or of all. `variances` has one row, or one a prior."""
-    cdef c.rp_coding coding
-    coding.values, coding.y_first = values.matrix, y_first
-    coding.form = <c.rp_box_form><int>BOX_FORMS[form]
-    coding.scale, coding.zero = quant
-    if priors is not None:
-        coding.priors, coding.variances = &priors[0, 0], &variances[0, 0]
-        coding.variance_step = 0 if variances.shape[0] == 1 else 4
-    cdef const int64_t *chosen = NULL
-    if rows is not None:
-        chosen = &rows[0]
-    result = np.empty((values.rows if rows is None else rows.shape[0], 4), np.float32)
-    cdef float[:, ::1] boxes = result
-    with nogil:
-        c.rp_decode_boxes(&coding, chosen, boxes.shape[0], &boxes[0, 0])
-    return result
+@cython.final
+@cython.no_gc
+cdef class AnchorValues(Operand):
+    """An output with axes (anchors, values), (anchors, slots, values), or (rows, columns, slots,
+    values), and its quant."""
+
+    cdef c.rp_anchor_values values
+    cdef Py_ssize_t rows, columns, slots, width
+
+    def __cinit__(self, array, str name, tuple quant):
+        self.hold(array, name)
+        cdef int last = self.view.ndim - 1, column = last == 3
+        self.values.data, self.values.type = <const char *>self.view.buf, self.type
+        self.values.scale, self.values.zero = quant
+        self.rows = self.slots = 1
+        if last == 3:
+            self.rows, self.values.row_stride = self.view.shape[0], self.view.strides[0]
+        if last >= 2:
+            self.slots = self.view.shape[last - 1]
+            self.values.slot_stride = self.view.strides[last - 1]
+        self.columns, self.values.column_stride = self.view.shape[column], self.view.strides[column]
+        self.width, self.values.value_stride = self.view.shape[last], self.view.strides[last]
+
+    def improbable_value(self):
+        """Return one of a table's first values that is no probability, or None.
+
+        Exactly -1, and anything below -1000, are how rows are marked as padding or masked.
+        """
+        cdef const char *p
+        cdef double value
+        cdef Py_ssize_t i
+        for i in range(min(SAMPLED_SCORES, self.columns * self.width)):
+            p = self.values.data + i // self.width * self.values.column_stride
+            value = c.real_value(&self.values, p + i % self.width * self.values.value_stride)
+            if value > c.RP_LARGEST_PROBABILITY or -1000 < value < -0.1 and value != -1:
+                return value
+        return None
 
 
 def select(
-    backend, Matrix scores not None, tuple quant, activation, float threshold,
-    Py_ssize_t background, bint multi_label, Py_ssize_t limit,
+    backend, AnchorValues scores not None, activation, double threshold,
+    const double[::1] class_thresholds, Py_ssize_t background, bint multi_label, Py_ssize_t limit,
+    bint with_logits=False,
 ):
-    """Return the anchors, classes and scores of the best candidates, by falling score."""
-    cdef const c.rp_scan_table *table = c.rp_scan_for(backend.code)
+    """Return the anchors, classes and scores of the best candidates, by falling score.
+
+    With `with_logits`, which is for a sigmoid, their logits follow as float64.
+    """
+    cdef c.rp_level level
     cdef c.rp_selection job
-    job.scores, job.threshold = scores.matrix, threshold
+    memset(&level, 0, sizeof(level))
+    memset(&job, 0, sizeof(job))
+    level.rows, level.columns, level.slots = scores.rows, scores.columns, scores.slots
+    level.scores = scores.values
+    job.levels, job.level_count, job.classes = &level, 1, scores.width
     job.activation = <c.rp_activation><int>ACTIVATIONS[activation]
-    job.scale, job.zero = quant
-    job.background, job.multi_label = background, multi_label
-    cdef ptrdiff_t capacity = -1, count = min(USUAL_CANDIDATES, scores.rows * scores.columns)
-    cdef Scratch scratch
+    job.threshold, job.background, job.limit = threshold, background, limit
+    job.multi_label, job.rank_by_logit = multi_label, True
+    if class_thresholds is not None:
+        job.class_thresholds = &class_thresholds[0]
+
+    cdef rp_backend code = backend.code
+    cdef rp_interrupt interrupt = watch_signals()
+    cdef ptrdiff_t capacity = -1, count = max(LEAST_ROOM, 2 * min(limit, MOST_ROOM // 2))
+    count = min(count, scores.view.len // scores.view.itemsize)
+    cdef Scratch scratch = None
     while count > capacity:
-        capacity = max(count, 2 * capacity)
+        capacity, scratch = count, None
         scratch = scratch_of(c.rp_select_scratch(&job, capacity))
         with nogil:
-            count = table.select(&job, capacity, scratch.data)
+            count = c.rp_select(&job, code, capacity, scratch.data, &interrupt)
+        raise_if_interrupted(&interrupt)
 
-    count = min(count, limit)
     result = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.float32)
     cdef int64_t[::1] anchors = result[0], classes = result[1]
     cdef float[::1] values = result[2]
-    c.rp_read_candidates(&job, scratch.data, count, &anchors[0], &classes[0], &values[0])
+    cdef double[::1] logits
+    cdef double *ranks = NULL
+    if with_logits:
+        result += (np.empty(count, np.float64),)
+        logits = result[3]
+        ranks = &logits[0]
+    with nogil:
+        c.rp_read_candidates(
+            &job, capacity, scratch.data, count, &anchors[0], &classes[0], &values[0], ranks
+        )
     return result
+
+
+@cython.final
+cdef class BoxCounts:
+    """How many of some boxes are upright or inverted, and how many of the upright ones have their
+    centre near enough to the origin to be in fractions of an image."""
+
+    cdef c.rp_box_counts counts
+
+    @property
+    def by_orientation(self):
+        return self.counts.upright, self.counts.inverted
+
+    @property
+    def by_distance(self):
+        return self.counts.near, self.counts.far
+
+
+@cython.final
+cdef class Coding:
+    """An output that holds boxes, and the way from its values to corners.
+
+    With `by_class`, its slots are classes, of which `missing_class` has none.
+    """
+
+    cdef c.rp_coding coding
+    cdef AnchorValues values
+    cdef Matrix priors, variances
+    cdef bint in_float64
+
+    def __cinit__(
+        self, AnchorValues values not None, str form, bint y_first=False, bint by_class=False,
+        Py_ssize_t missing_class=PY_SSIZE_T_MAX,
+    ):
+        self.values, self.coding.values = values, values.values
+        self.coding.rows, self.coding.columns = values.rows, values.columns
+        self.coding.slots = values.slots
+        self.coding.by_class, self.coding.missing_class = by_class, missing_class
+        code, swapped = BOX_FORMS[form]
+        self.coding.form, self.coding.y_first = <c.rp_box_form><int>code, y_first or swapped
+        self.in_float64 = values.type == RP_F64
+
+    def set_priors(self, priors, str form, variances):
+        """Give deltas their priors, and variances in one row or in one for each prior."""
+        self.priors, self.variances = Matrix(priors, "priors"), Matrix(variances, "variances")
+        self.coding.priors, self.coding.variances = self.priors.matrix, self.variances.matrix
+        if self.variances.rows == 1:
+            self.coding.variances.row_stride = 0
+        code, self.coding.prior_y_first = BOX_FORMS[form]
+        self.coding.prior_form = <c.rp_box_form><int>code
+        self.in_float64 |= self.priors.type == RP_F64
+
+    def set_finish(self, tuple gain, tuple extent, double min_size):
+        """Have boxes scaled, clipped unless `extent` is zero, and made NaN if they are dropped.
+        The pairs are (height, width)."""
+        self.coding.finishes, self.coding.min_size = True, min_size
+        self.coding.gain[1], self.coding.gain[0] = gain
+        self.coding.extent[1], self.coding.extent[0] = extent
+
+    def decode(
+        self, const int64_t[::1] anchors not None, const int64_t[::1] classes not None,
+        BoxCounts counts=None,
+    ):
+        """Return the corners of these candidates, in float64 if deltas or priors are."""
+        cdef Py_ssize_t start = 0, count, total = anchors.shape[0]
+        result = np.empty((total, 4), np.float64 if self.in_float64 else np.float32)
+        cdef Matrix boxes = Matrix(result, "boxes")
+        if counts is None:
+            counts = BoxCounts()
+        while start < total:
+            count = min(total - start, BOXES_PER_SIGNAL_CHECK)
+            with nogil:
+                c.rp_decode_boxes(
+                    &self.coding, &anchors[start], &classes[start], count, self.in_float64,
+                    <char *>boxes.matrix.data + start * boxes.matrix.row_stride, &counts.counts,
+                )
+            start += count
+            PyErr_CheckSignals()
+        return result
+
+    def sample(self):
+        """Count a few boxes from all over a table."""
+        cdef int64_t anchors[SAMPLED_BOXES]
+        cdef int64_t classes[SAMPLED_BOXES]
+        cdef double boxes[4 * SAMPLED_BOXES]
+        cdef int64_t i, total = self.coding.columns, count = min(SAMPLED_BOXES, total)
+        for i in range(count):
+            anchors[i], classes[i] = (2 * i + 1) * total // (2 * count), 0
+        cdef BoxCounts counts = BoxCounts()
+        c.rp_decode_boxes(
+            &self.coding, anchors, classes, count, self.in_float64, boxes, &counts.counts
+        )
+        return counts

@@ -6,72 +6,122 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import _buffers, arguments, arrays
+from .._core import arguments, arrays
+from .._core._buffers import real_array
 from .._core.quant import NO_QUANT
-from .._core.types import Array, ArrayLike, Floats, Indices, Quant
-from . import _detect
+from .._core.types import FLOAT32, Array, ArrayLike, Floats, Quant
+from ._detect import AnchorValues, Coding
+from .outputs import delta_table, network_output, quant_of_output, readable
 
-SSD_VARIANCES = (0.1, 0.1, 0.2, 0.2)
-_SSD_VARIANCE_ROW = np.array([SSD_VARIANCES], np.float32)
+__all__ = ["decode_boxes"]
 
-
-class Coding(NamedTuple):
-    """How the first four columns of a row stand for a box."""
-
-    form: str  # a box format, or with priors a size coding
-    y_first: bool
-    priors: Floats | None = None
-    variances: Floats | None = None  # one row, or one for each prior
-
-    def decode(self, values: Array, rows: Indices | None = None, quant: Quant = NO_QUANT) -> Floats:
-        """Return the corners of some rows, or of all."""
-        return _detect.decode_boxes(_buffers.Matrix(values, "boxes"), rows, quant, *self)
+BOX_FORMATS = ("xyxy", "xywh", "cxcywh", "corners")
+PRIOR_FORMATS = ("xyxy", "xywh", "cxcywh", "yxyx", "cycxhw")
+_SSD_VARIANCES = np.array([(0.1, 0.1, 0.2, 0.2)], np.float32)
+# So many priors that all end at one point are no accident.
+_MANY_PRIORS = 16
 
 
-def _y_first(order: str) -> bool:
-    return arguments.choice("delta_order", order, ("xy", "yx")) == "yx"
+class Priors(NamedTuple):
+    """Checked priors, and how deltas apply to them."""
+
+    boxes: Array
+    form: str
+    variances: Floats  # one row, or one for each prior
+    size_coding: str
+    in_pixels: bool
+
+    def coding(self, deltas: AnchorValues, y_first: bool, *by_class: int) -> Coding:
+        """Return the coding of these deltas. `by_class` is as for `Coding`."""
+        coding = Coding(deltas, self.size_coding, y_first, *by_class)
+        coding.set_priors(self.boxes, self.form, self.variances)
+        return coding
 
 
-def plain_coding(box_format: str, order: str = "xy") -> Coding:
-    form = arguments.choice("box_format", box_format, ("xyxy", "xywh", "cxcywh"))
-    return Coding(form, _y_first(order))
+def is_y_first(delta_order: str) -> bool:
+    return arguments.choice("delta_order", delta_order, ("xy", "yx")) == "yx"
 
 
-def prior_coding(count: int, priors: Any, variances: Any, size_coding: str, order: str) -> Coding:
-    priors = arrays.dense_floats("priors", priors)
-    if priors.ndim == 3 and len(priors) == 2:
+def prior_table(name: str, priors: Any) -> Array:
+    table = real_array(name, priors)
+    if table.ndim != 2 or table.shape[1] != 4:
+        if table.shape == (0,) or (table.ndim == 3 and table.shape[::2] == (1, 4)):
+            return table.reshape(-1, 4)
+        hint = "; unpack the result of prior_box first: priors, variances = prior_box(...)"
         raise ValueError(
-            f"priors must have shape (n, 4), got {priors.shape}; unpack the result of prior_box "
-            "first: priors, variances = prior_box(...)"
+            f"{name} must have shape (n, 4), got {table.shape}"
+            + (hint if table.ndim == 3 and len(table) == 2 else "")
         )
-    priors = arrays.four_columns("priors", priors)
-    if len(priors) != count:
-        raise ValueError(f"priors must have a row for each of {count} deltas, got {len(priors)}")
-    spread = _SSD_VARIANCE_ROW if variances is SSD_VARIANCES else _variance_rows(count, variances)
-    form = arguments.choice("size_coding", size_coding, ("exp", "linear"))
-    return Coding(form, _y_first(order), priors, spread)
+    return table
 
 
-def _variance_rows(count: int, variances: Any) -> Floats:
+def checked_priors(
+    table: Array, count: int, prior_format: Any, variances: Any, size_coding: Any
+) -> Priors:
+    """Check a table of priors for `count` rows of deltas. None stands for a keyword's default."""
+    if len(table) != count:
+        raise ValueError(f"priors must have a row for each of {count} deltas, got {len(table)}")
+    form, sizes = "xyxy", "exp"
+    if prior_format is not None:
+        form = arguments.choice("prior_format", prior_format, PRIOR_FORMATS)
+    if size_coding is not None:
+        sizes = arguments.choice("size_coding", size_coding, ("exp", "linear"))
+    spread = _SSD_VARIANCES if variances is None else variance_rows(variances, count)
+    table = readable(table)
+    sample = Coding(AnchorValues(table, "priors", NO_QUANT), form).sample()
+    upright, inverted = sample.by_orientation
+    if prior_format is None and (inverted > upright or _all_have_size_one(table)):
+        raise ValueError(
+            f"priors such as {table[count // 2].tolist()} are not corners (x1, y1, x2, y2): state "
+            "prior_format, which is 'cxcywh' for centre and size, or 'cycxhw' for TFLite's anchors"
+        )
+    near, far = sample.by_distance
+    return Priors(table, form, spread, sizes, far > near)
+
+
+def _all_have_size_one(table: Array) -> bool:
+    """MediaPipe's anchors are (cx, cy, 1, 1), which as corners would not be inverted."""
+    return bool(
+        len(table) >= _MANY_PRIORS
+        and table[0, 2] == 1
+        and (table[:, 2:] == 1).all()
+        and (table[0] != table[-1]).any()
+    )
+
+
+def variance_rows(variances: Any, count: int | None = None) -> Floats:
+    """Return one row of four variances, or `count` of them."""
     spread = arrays.dense_floats("variances", variances)
     if spread.shape in ((), (1,), (4,)):
         spread = np.full((1, 4), spread)
     elif spread.shape != (count, 4):
-        raise ValueError(
-            f"variances must be one number, four, or of shape ({count}, 4), got {spread.shape}"
-        )
+        forms = " or four" if count is None else f", four, or of shape ({count}, 4)"
+        raise ValueError(f"variances must be one number{forms}, got {spread.shape}")
     if not np.isfinite(spread).all():
         raise ValueError(f"variances must be finite, got {spread[~np.isfinite(spread)][0]}")
     return spread
 
 
+def narrowed(boxes: Array) -> Array:
+    """Return corners as float32, unless that would move most by over 1% of their box's side."""
+    if boxes.dtype == FLOAT32:
+        return boxes
+    with np.errstate(all="ignore"):
+        narrow = boxes.astype(np.float32)
+        sides = np.tile(abs(boxes[:, 2:] - boxes[:, :2]), 2)
+        spoilt = ((abs(narrow - boxes) > sides / 100) & (sides > 0)).any(axis=1)
+    return boxes if 2 * spoilt.sum() > len(boxes) else narrow
+
+
 def decode_boxes(
     deltas: ArrayLike,
     priors: ArrayLike,
-    variances: ArrayLike = SSD_VARIANCES,
+    variances: ArrayLike | None = None,
     *,
     size_coding: str = "exp",
     delta_order: str = "xy",
+    prior_format: str | None = None,
+    deltas_quant: Quant | None = None,
 ) -> Floats:
     """Apply a detector's regression outputs to its prior boxes.
 
@@ -80,28 +130,56 @@ def decode_boxes(
 
     Parameters
     ----------
-    deltas : array_like, shape (n, 4)
+    deltas : array_like, shape (n, 4) or (n, classes, 4)
+        A leading axis of 1 is dropped, and so is a class axis of 1.
     priors : array_like, shape (n, 4)
-        Corners (x1, y1, x2, y2).
-    variances : float, or array_like of shape (4,) or (n, 4)
-        In the order of the deltas.
+    variances : float, or array_like of shape (4,) or (n, 4), optional
+        In the order of the deltas. The default is SSD's (0.1, 0.1, 0.2, 0.2).
     size_coding : {"exp", "linear"}
         SSD and RetinaFace, or BlazeFace. The argument of exp is capped at ``log(1000 / 16)``.
     delta_order : {"xy", "yx"}
-        Caffe's (x, y, w, h) or TensorFlow's (y, x, h, w).
+        Caffe's (x, y, w, h) or TensorFlow's (y, x, h, w). It says nothing about the priors.
+    prior_format : {"xyxy", "xywh", "cxcywh", "yxyx", "cycxhw"}, optional
+        TFLite's anchors are "cycxhw". The default is "xyxy", for priors that can be that.
+    deltas_quant : (float, int), optional
+        (scale, zero_point), which 8- and 16-bit integers need.
 
     Returns
     -------
-    ndarray of float32, shape (n, 4)
-        Corners (x1, y1, x2, y2), in the units of the priors.
+    ndarray of float32, shape (n, 4) or (n, classes, 4)
+        Corners (x1, y1, x2, y2), in the units of the priors. Float64 input is decoded in float64,
+        and stays so if float32 cannot hold the boxes, as with map coordinates.
 
     Examples
     --------
     >>> rp.decode_boxes([[0.5, 0, 0, 0]], [[0, 0, 10, 20]], variances=1).tolist()
     [[5.0, 0.0, 15.0, 20.0]]
     """
-    values = arrays.four_columns("deltas", deltas)
-    return prior_coding(len(values), priors, variances, size_coding, delta_order).decode(values)
+    given, boxes = network_output("deltas", deltas), prior_table("priors", priors)
+    table = delta_table(given, len(boxes) == 1)
+    if table.shape[-1] != 4:
+        raise ValueError(f"deltas must have shape (n, 4) or (n, classes, 4), got {given.shape}")
+    quant = quant_of_output("deltas_quant", deltas_quant, table.dtype)
+    y_first, by_class = is_y_first(delta_order), table.ndim == 3
+    checked = checked_priors(boxes, len(table), prior_format, variances, size_coding)
+    coding = checked.coding(AnchorValues(readable(table), "deltas", quant), y_first, by_class)
+    anchors, classes = np.indices((len(table), table.shape[1] if by_class else 1), np.int64)
+    return narrowed(coding.decode(anchors.ravel(), classes.ravel())).reshape(table.shape)
 
 
-__all__ = ["decode_boxes"]
+class plain_coding:
+    def __init__(self, box_format: str) -> None:
+        self.form = arguments.choice("box_format", box_format, BOX_FORMATS)
+
+    def decode(self, boxes: Array) -> Array:
+        rows = np.arange(len(boxes), dtype=np.int64)
+        return Coding(AnchorValues(boxes, "boxes", NO_QUANT), self.form).decode(rows, rows)
+
+
+def suppress(backend: Any, boxes: Any, scores: Any, groups: Any, count: int, *rest: Any) -> Any:
+    from ._overlap import nms
+
+    if len(rest) > 3 and rest[3] is not None:
+        rest[3].fill(-1)
+    scores = np.zeros(len(boxes), "f4") if scores is None else scores.astype("f4")
+    return nms(backend, boxes.astype("f4"), scores, groups, count + 1, *rest)

@@ -3,18 +3,35 @@
 from __future__ import annotations
 
 import math
+import sys
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import _buffers, arguments, arrays
+from .._core import arguments
 from .._core.arguments import brief
 from .._core.backends import selected
-from .._core.quant import as_quant, quant_for
-from .._core.types import FEATURE_TYPES, Array, ArrayLike, Floats, Indices, Quant, Size
-from . import _detect, _overlap
-from .decode import SSD_VARIANCES, plain_coding, prior_coding
-from .nms import MAX_COUNT
+from .._core.types import Array, ArrayLike, Floats, Indices, Quant, Size
+from ._detect import AnchorValues, BoxCounts, Coding
+from .decode import BOX_FORMATS, checked_priors, is_y_first, narrowed, prior_table, suppress
+from .outputs import (
+    check_columns,
+    delta_table,
+    network_output,
+    quant_of_output,
+    readable,
+    score_table,
+)
+from .scores import UNSTATED, Unstated, checked_scoring
+
+__all__ = ["Detections", "detect"]
+
+# With max_detections, the best candidates nearly always settle the result. So many are tried
+# first, and so many times more whenever too few of them are kept.
+_FIRST_CANDIDATES, _MORE_CANDIDATES = 4096, 8
+# An image_size from here up is that of an image, and not a gain for boxes that are in pixels.
+_SMALLEST_IMAGE = 32
 
 
 class Detections(NamedTuple):
@@ -25,7 +42,7 @@ class Detections(NamedTuple):
     Attributes
     ----------
     boxes : ndarray of float32, shape (n, 4)
-        Corners (x1, y1, x2, y2).
+        Corners (x1, y1, x2, y2). Float64 boxes that float32 cannot hold stay float64.
     scores : ndarray of float32, shape (n,)
     classes : ndarray of int64, shape (n,)
         Columns of the scores, not shifted by ``background``.
@@ -50,65 +67,77 @@ def detect(
     scores: ArrayLike,
     priors: ArrayLike | None = None,
     *,
-    score_threshold: float,
-    iou_threshold: float,
-    activation: str | None = None,
-    background: int | None = None,
+    score_threshold: float | Sequence[float],
+    iou_threshold: float | None,
+    activation: str | Unstated | None = UNSTATED,
+    background: int | Unstated | None = UNSTATED,
+    classes: int | Collection[int] | None = None,
     multi_label: bool = True,
     class_agnostic: bool = False,
-    max_detections: int | None = 100,
+    max_detections: int | None = None,
     pre_nms_top_k: int | None = None,
     merge: str = "hard",
-    box_format: str = "xyxy",
+    box_format: str | None = None,
     image_size: Size | None = None,
-    clip: bool = False,
+    clip: bool | Size = False,
+    min_size: float = 0,
     deltas_quant: Quant | None = None,
     scores_quant: Quant | None = None,
-    variances: ArrayLike = SSD_VARIANCES,
-    size_coding: str = "exp",
+    prior_format: str | None = None,
+    variances: ArrayLike | None = None,
+    size_coding: str | None = None,
     delta_order: str = "xy",
 ) -> Detections:
     """Threshold, decode and suppress the outputs of a detector for one image.
 
     The inputs are read where they lie, transposed and sliced views included, and only the anchors
-    that pass the threshold are decoded.
+    that pass the threshold are decoded. For the raw head of a known model, see `Decoder`.
 
     Parameters
     ----------
-    deltas : array_like, shape (A, 4 or more)
-        float32, float16, uint8 or int8; other real types are copied to float32. Columns after the
-        fourth are ignored. A leading axis of 1 is fine, here and in `scores`.
+    deltas : array_like, shape (A, 4 or more) or (A, classes, 4)
+        Floats, or 8- or 16-bit integers with a quant. Columns after the fourth are ignored. A box
+        for each class may leave out the background's. A leading axis of 1 is fine, here and in
+        `scores`, and so is a class axis of 1.
     scores : array_like, shape (A,) or (A, classes)
     priors : array_like, shape (A, 4), optional
-        Corners. Without them, `deltas` are boxes in `box_format`.
-    score_threshold : float
-        An activated score must exceed this.
-    iou_threshold : float
-        As for `nms`.
-    activation : {None, "sigmoid", "softmax"}
-        The softmax is over a row, so a lone column of logits wants "sigmoid".
-    background : int, optional
-        A column that is never a detection. It does take part in the softmax.
+        Without them, `deltas` are boxes in `box_format`.
+    score_threshold : float or sequence of float
+        An activated score must exceed this. A sequence has one for each column of `scores`.
+    iou_threshold : float or None
+        As for `nms`. None suppresses nothing.
+    activation : {None, "sigmoid", "softmax"}, optional
+        None takes the scores as they are. If it is not stated, they must be probabilities.
+    background : int or None, optional
+        A column that is never a detection, though it takes part in a softmax. A softmax needs
+        this stated.
+    classes : int or collection of int, optional
+        Keep only these columns.
     multi_label : bool
-        If False, only the best class of each anchor is a candidate, as in YOLO.
+        If False, only the best class of each anchor is a candidate, as in YOLO. It is chosen
+        before `classes` and the thresholds apply.
     class_agnostic : bool
         Let boxes of different classes suppress each other.
-    max_detections : int or None
+    max_detections : int, optional
     pre_nms_top_k : int, optional
         Take only this many of the best candidates, over all classes.
     merge : {"hard", "weighted"}
         "weighted" replaces a kept box by the score-weighted mean of it and those it suppresses.
-    box_format : {"xyxy", "xywh", "cxcywh"}
-        Of `deltas`, when there are no priors.
+    box_format : {"xyxy", "xywh", "cxcywh", "corners"}, optional
+        Of `deltas`, when there are no priors. "corners" is any two opposite ones. The default is
+        "xyxy", for boxes that are not mostly inverted.
     image_size : int or (int, int), optional
-        (height, width). Multiplies the results, to turn fractions of the image into pixels. Leave
-        it out for boxes that are already in pixels.
-    clip : bool
-        Clamp fractions to [0, 1], before `image_size` scales them. For boxes in pixels, use
-        ``found.boxes.clip(0, [width, height] * 2)`` instead.
+        (height, width). Multiplies the boxes, to turn fractions of the image into pixels.
+    clip : bool, int or (int, int)
+        Clamp boxes before NMS: to a (height, width) in pixels, or with True to the whole image,
+        for boxes that are fractions of it.
+    min_size : float
+        Before NMS, drop boxes that have a shorter side once scaled and clipped.
     deltas_quant, scores_quant : (float, int), optional
-        (scale, zero_point) of 8-bit inputs; (1, 0) if not given.
-    variances, size_coding, delta_order
+        (scale, zero_point). Floats take none, or TFLite's ``(0.0, 0)``.
+    prior_format, variances, size_coding : optional
+        As for `decode_boxes`, and only with priors.
+    delta_order : {"xy", "yx"}
         As for `decode_boxes`. Without priors, "yx" means that the boxes give y before x.
 
     Returns
@@ -125,95 +154,143 @@ def detect(
     >>> found.boxes.tolist(), found.classes.tolist()
     ([[6.0, 6.0, 14.0, 14.0], [37.0, 37.0, 43.0, 43.0]], [1, 0])
     """
-    deltas, scores = _buffers.real_array("deltas", deltas), _buffers.real_array("scores", scores)
-    raw_deltas, raw_scores = _outputs(deltas, scores)
-    if priors is None:
-        coding = plain_coding(box_format, delta_order)
-    else:
-        coding = prior_coding(len(raw_deltas), priors, variances, size_coding, delta_order)
-        if not isinstance(box_format, str) or box_format != "xyxy":
-            raise ValueError(f"box_format is for use without priors, got {brief(box_format)}")
+    deltas, scores = network_output("deltas", deltas), network_output("scores", scores)
+    table = None if priors is None else prior_table("priors", priors)
+    deltas = delta_table(deltas, scores.shape[:-1] == (1, 1) if table is None else len(table) == 1)
+    scores = score_table(scores, deltas)
+    scoring = checked_scoring(
+        scores, scores_quant, activation, background, score_threshold, classes, multi_label
+    )
+    if len(deltas):
+        check_columns(deltas, scores.shape[1], scoring.background, table is not None)
+    quant = quant_of_output("deltas_quant", deltas_quant, deltas.dtype)
+    y_first = is_y_first(delta_order)
+    finish = _checked_finish(image_size, clip, min_size)
+    iou = 1.0 if iou_threshold is None else arguments.real("iou_threshold", iou_threshold, 0, 1)
     weighted = arguments.choice("merge", merge, ("hard", "weighted")) == "weighted"
-    if background is not None:
-        background = arguments.integer("background", background, 0, raw_scores.columns - 1)
+    agnostic = arguments.flag("class_agnostic", class_agnostic)
+    most_kept = arguments.limit("max_detections", max_detections)
+    top_k = arguments.limit("pre_nms_top_k", pre_nms_top_k)
 
-    anchors, classes, values = _detect.select(
-        selected.backend,
-        raw_scores,
-        _quant("scores_quant", scores_quant, scores),
-        arguments.choice("activation", activation, (None, "sigmoid", "softmax")),
-        arguments.real("score_threshold", score_threshold),
-        -1 if background is None else background,
-        arguments.flag("multi_label", multi_label),
-        arguments.limit("pre_nms_top_k", pre_nms_top_k),
-    )
-    boxes = coding.decode(raw_deltas, anchors, _quant("deltas_quant", deltas_quant, deltas))
+    lacks_background = deltas.ndim == 3 and deltas.shape[1] < scores.shape[1]
+    by_class = deltas.ndim == 3, scoring.background if lacks_background else sys.maxsize
+    if table is None:
+        form = _plain_form(box_format, prior_format, variances, size_coding)
+        coding = Coding(AnchorValues(readable(deltas), "deltas", quant), form, y_first, *by_class)
+        sample = coding.sample()
+        _check_boxes(sample, sample, box_format is None, finish)
+    else:
+        if box_format is not None and (not isinstance(box_format, str) or box_format != "xyxy"):
+            raise ValueError(
+                f"box_format is for use without priors, got {brief(box_format)}; "
+                "that of the priors is prior_format"
+            )
+        checked = checked_priors(table, len(deltas), prior_format, variances, size_coding)
+        if checked.in_pixels:
+            finish.refuse_fractions("priors")
+        coding = checked.coding(AnchorValues(readable(deltas), "deltas", quant), y_first, *by_class)
+    coding.set_finish(finish.gain, finish.extent, finish.min_size)
 
-    leaders = np.full(len(boxes), -1, np.int64) if weighted else None
-    kept = _overlap.nms(
-        selected.backend,
-        boxes,
-        values,
-        None if arguments.flag("class_agnostic", class_agnostic) else classes,
-        raw_scores.columns + 1,
-        arguments.real("iou_threshold", iou_threshold, 0, 1),
-        math.nan,
-        arguments.limit("max_detections", max_detections),
-        leaders,
-    )
-    found = boxes.take(kept, axis=0) if leaders is None else _merge(boxes, values, leaders, kept)
-    return Detections(
-        _to_image(found, image_size, clip), values[kept], classes[kept], anchors[kept]
-    )
-
-
-def _outputs(deltas: Array, scores: Array) -> tuple[Array, _buffers.Matrix]:
-    """Return both outputs with a row for each anchor."""
-    deltas, scores = _network_output("deltas", deltas), _network_output("scores", scores)
-    if deltas.ndim != 2 or deltas.shape[1] < 4:
-        raise ValueError(f"deltas must have shape (A, 4 or more), got {deltas.shape}")
-    count = len(deltas)
-    if scores.shape in ((count,), (1, count)):
-        scores = scores.reshape(count, 1)
-    if scores.ndim != 2 or len(scores) != count:
-        raise ValueError(
-            f"scores must have shape ({count},) or ({count}, classes) to match deltas of shape "
-            f"{deltas.shape}, got {scores.shape}; transpose outputs that have the anchors last"
+    # A weighted mean needs every member of a cluster.
+    limit = top_k if weighted else min(top_k, max(_FIRST_CANDIDATES, _MORE_CANDIDATES * most_kept))
+    while True:
+        anchors, labels, values = scoring.select(scores, limit)
+        counts = BoxCounts()
+        boxes = coding.decode(anchors, labels, counts)
+        if table is None:
+            _check_boxes(counts, sample, box_format is None, finish)
+        leaders = np.empty(len(boxes), np.int64) if weighted else None
+        groups = None if agnostic else labels
+        kept = suppress(
+            selected.backend,
+            boxes,
+            None,
+            groups,
+            scores.shape[1],
+            iou,
+            math.nan,
+            most_kept,
+            leaders,
         )
-    arguments.integer("the number of scores", scores.size, 0, MAX_COUNT)
-    return deltas, _buffers.Matrix(scores, "scores")
+        if len(kept) == most_kept or len(boxes) < limit or limit == top_k:
+            break
+        limit = min(top_k, limit * _MORE_CANDIDATES)
+    found = boxes[kept] if leaders is None else _merged(boxes, values, leaders, kept)
+    return Detections(narrowed(found), values[kept], labels[kept], anchors[kept])
 
 
-def _network_output(name: str, array: Array) -> Array:
-    if array.dtype not in FEATURE_TYPES or not array.flags.aligned:
-        array = arrays.dense_floats(name, array)
-    return array[0] if array.ndim == 3 and len(array) == 1 else array
+class _Finish(NamedTuple):
+    """What happens to a box between decoding and NMS. Pairs are (height, width)."""
+
+    gain: tuple[float, float] = (1, 1)
+    extent: tuple[float, float] = (0, 0)  # zeros for no clipping
+    min_size: float = 0
+    clips_fractions: bool = False
+
+    def refuse_fractions(self, name: str) -> None:
+        """Raise if a keyword takes the boxes, which are in pixels, for fractions of the image."""
+        if self.clips_fractions:
+            raise ValueError(
+                f"clip=True is for fractions of the image, but {name} are in pixels: "
+                "pass clip=(height, width), and no image_size"
+            )
+        if min(self.gain) >= _SMALLEST_IMAGE:
+            raise ValueError(
+                f"image_size multiplies fractions of the image, but {name} are in pixels: "
+                "leave it out, or pass it as clip to clamp them"
+            )
 
 
-def _quant(name: str, value: Any, data: Array) -> Quant:
-    return (1.0, 0) if value is None else quant_for(name, as_quant(name, value), data.dtype)
+_UNFINISHED = _Finish()
 
 
-def _merge(boxes: Floats, scores: Floats, leaders: Indices, kept: Indices) -> Floats:
+def _checked_finish(image_size: Any, clip: Any, min_size: Any) -> _Finish:
+    if image_size is None and clip is False and type(min_size) is int and min_size == 0:
+        return _UNFINISHED
+    gain = extent = (1.0, 1.0)
+    if image_size is not None:
+        gain = extent = arguments.pair("image_size", image_size, arguments.positive)
+    is_size = isinstance(clip, (tuple, list)) or np.ndim(clip) > 0
+    is_size = is_size or (isinstance(clip, (int, np.integer)) and clip > 1)
+    fractions = not is_size and arguments.flag("clip", clip)
+    if not fractions:
+        extent = arguments.pair("clip", clip, arguments.positive) if is_size else (0, 0)
+    least = arguments.real("min_size", min_size, 0, arguments.FLOAT32_MAX)
+    return _Finish(gain, extent, least, fractions)
+
+
+def _plain_form(box_format: Any, prior_format: Any, variances: Any, size_coding: Any) -> str:
+    if prior_format is not None or variances is not None or size_coding is not None:
+        given = {"prior_format": prior_format, "variances": variances, "size_coding": size_coding}
+        name = next(name for name, value in given.items() if value is not None)
+        raise ValueError(f"{name} is for use with priors, got {brief(given[name])} and no priors")
+    return "xyxy" if box_format is None else arguments.choice("box_format", box_format, BOX_FORMATS)
+
+
+def _check_boxes(counts: BoxCounts, sample: BoxCounts, assumes_xyxy: bool, finish: _Finish) -> None:
+    """Refuse boxes that contradict the keywords, unless a `sample` of all rows bears those out.
+
+    So a frame whose few candidates happen to be odd is no error.
+    """
+    upright, inverted = counts.by_orientation
+    if assumes_xyxy and inverted > max(upright, 1) and inverted > sample.by_orientation[0]:
+        raise ValueError(
+            "most boxes in deltas are inverted as (x1, y1, x2, y2): state box_format as 'cxcywh', "
+            "'xywh', 'corners' for any two opposite corners, or 'xyxy' to take them as they are"
+        )
+    near, far = counts.by_distance
+    if far > near and far > sample.by_distance[0]:
+        finish.refuse_fractions("the boxes")
+
+
+def _merged(boxes: Array, scores: Floats, leaders: Indices, kept: Indices) -> Array:
     """Average each kept box's cluster by score. Negative scores carry no weight."""
     members = leaders >= 0
+    clusters = leaders[members].astype(np.intp, copy=False)
     weights = np.clip(scores[members], 0, arguments.FLOAT32_MAX).astype(np.float64)
     terms = [*(boxes[members].T * weights), weights]
-    sums = np.column_stack([np.bincount(leaders[members], t, len(boxes))[kept] for t in terms])
-    merged: Floats = boxes[kept]
+    sums = np.column_stack([np.bincount(clusters, term, len(boxes))[kept] for term in terms])
+    merged: Array = boxes[kept]
     weighty = sums[:, 4] > 0
     merged[weighty] = sums[weighty, :4] / sums[weighty, 4:]
     return merged
-
-
-def _to_image(boxes: Floats, image_size: Size | None, clip: bool) -> Floats:
-    if arguments.flag("clip", clip):
-        boxes = boxes.clip(0, 1)
-    if image_size is not None:
-        height, width = arguments.pair("image_size", image_size, arguments.positive)
-        with np.errstate(over="ignore"):
-            boxes *= np.array([width, height, width, height], np.float32)
-    return boxes
-
-
-__all__ = ["Detections", "detect"]

@@ -1,4 +1,4 @@
-"""SSD prior boxes. The float32 arithmetic follows GraphEngine's kernel step by step."""
+"""SSD's priors and R-CNN's anchors, in the float32 steps of GraphEngine and of torchvision."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def prior_box(
     min_sizes : float or sequence of float
         In pixels.
     max_sizes : float or sequence of float
-        None, or one for each min size.
+        None, or one for each min size and not below it.
     aspect_ratios : float or sequence of float
         Width over height. One within 1e-6 of an earlier one is dropped.
     flip : bool
@@ -100,18 +100,94 @@ def prior_box(
         raise ValueError(
             f"max_sizes must be empty or as long as min_sizes ({len(smalls)}), got {len(larges)}"
         )
+    if any(large < small for small, large in zip(smalls, larges)):
+        raise ValueError(
+            f"max_sizes must not be below min_sizes {brief(min_sizes)}, got {brief(max_sizes)}; "
+            "give aspect_ratios by keyword"
+        )
     with np.errstate(over="ignore"):
         shapes = _shapes(smalls, larges, _ratios(aspect_ratios, flip), max_size_last)
     if not np.isfinite(shapes).all():
         raise ValueError("min_sizes and aspect_ratios give a side that overflows float32")
 
-    count = math.prod(cells) * len(shapes)
-    if 4 * count > MAX_LENGTH:
-        raise ValueError(f"feature_size {cells} gives {count} priors, whose length overflows int32")
+    count = _checked_count(cells, len(shapes))
     result = np.empty((2, count, 4), np.float32)
     _detect.prior_boxes(cells, shapes, image, steps, offset, clip, result[0])
     result[1] = spread
     return result
+
+
+def anchor_boxes(
+    feature_size: Size,
+    input_size: Size,
+    sizes: float | Sequence[float],
+    aspect_ratios: float | Sequence[float] = (0.5, 1.0, 2.0),
+    *,
+    step: float | Sequence[float] | None = None,
+) -> Floats:
+    """Return the anchors of one level of a region proposal network or a RetinaNet.
+
+    They equal those of torchvision's ``AnchorGenerator``. They go by row, column, ratio and size,
+    have sides of an even number of pixels, are centred on each cell's top left corner, and are not
+    clipped.
+
+    Parameters
+    ----------
+    feature_size : int or (int, int)
+        The map's (height, width), in cells.
+    input_size : int or (int, int)
+        The (height, width) of the network's input, with its padding.
+    sizes : float or sequence of float
+        The square root of an anchor's area, in pixels.
+    aspect_ratios : float or sequence of float
+        Height over width, unlike those of `prior_box`.
+    step : float or (float, float), optional
+        Pixels between cells, as (height, width). The default is ``input_size // feature_size``.
+
+    Returns
+    -------
+    ndarray of float32, shape (H * W * A, 4)
+        Corners (x1, y1, x2, y2) in pixels, for A anchors a cell.
+
+    Examples
+    --------
+    >>> rp.anchor_boxes((1, 2), (16, 32), sizes=8, aspect_ratios=[4]).tolist()
+    [[-2.0, -8.0, 2.0, 8.0], [14.0, -8.0, 18.0, 8.0]]
+    """
+    cells = arguments.pair("feature_size", feature_size, _side)
+    image = arguments.pair("input_size", input_size, _side)
+    steps: tuple[float, float] = (image[0] // cells[0], image[1] // cells[1])
+    if step is not None:
+        steps = arguments.pair("step", step, arguments.positive)
+    elif min(steps) == 0:
+        raise ValueError(f"feature_size {cells} must not exceed input_size {image}")
+    sides = np.array(_positives("sizes", sizes), np.float32)
+    roots = np.sqrt(np.array(_positives("aspect_ratios", aspect_ratios), np.float32))
+    for name, values in ("sizes", sides), ("aspect_ratios", roots):
+        if not len(values):
+            raise ValueError(f"{name} must not be empty")
+    _checked_count(cells, len(sides) * len(roots))
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        half = np.rint(np.stack([np.outer(1 / roots, sides), np.outer(roots, sides)], -1) / 2)
+        cell = np.concatenate([-half, half], -1).reshape(-1, 4)
+        ys, xs = ((np.arange(n) * float(gap)).astype(np.float32) for n, gap in zip(cells, steps))
+        if not np.isfinite(cell + max(xs[-1], ys[-1])).all():
+            raise ValueError("sizes, aspect_ratios and step give a corner that overflows float32")
+    is_x = np.array([1, 0, 1, 0], np.float32)
+    first_row = cell + xs[:, None, None] * is_x
+    boxes = np.empty((cells[0] * cells[1] * len(cell), 4), np.float32)
+    by_row = boxes.reshape(cells[0], -1)
+    np.multiply(ys[:, None], np.tile(1 - is_x, first_row.size // 4), out=by_row)
+    by_row += first_row.ravel()
+    return boxes
+
+
+def _checked_count(cells: tuple[int, int], per_cell: int) -> int:
+    count = math.prod(cells) * per_cell
+    if 4 * count > MAX_LENGTH:
+        raise ValueError(f"feature_size {cells} gives {count} priors, whose length overflows int32")
+    return count
 
 
 def _side(name: str, value: Any) -> int:
@@ -155,4 +231,4 @@ def _shapes(
     return np.array(shapes, np.float32)
 
 
-__all__ = ["prior_box"]
+__all__ = ["anchor_boxes", "prior_box"]
