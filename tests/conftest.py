@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 
 import roipool_native as rp
+from roipool_native._core.backends import use_tier
 from roipool_native._pooling import scheduler as _scheduler
 
 pytest.register_assert_rewrite("support")
 
-from support.cases import BACKENDS  # noqa: E402
+from support import fuzz  # noqa: E402
+from support.cases import TIERS  # noqa: E402
+from support.memory import Guards  # noqa: E402
 
 MARKERS = {
     "process": "starts processes, sends signals or measures memory; not for sanitizer runs",
@@ -24,15 +27,24 @@ def pytest_configure(config):
         config.addinivalue_line("markers", f"{name}: {meaning}")
 
 
+def pytest_collection_finish(session):
+    fuzz.selected_tests[:] = [item for item in session.items if "test_fuzz_" in item.location[0]]
+
+
 def pytest_report_header():
-    return f"backends: {', '.join(BACKENDS)} (default: {rp.backend()})"
+    return f"tiers: {', '.join(tier.tier for tier in TIERS)} (default backend: {rp.backend()})"
 
 
-@pytest.fixture(params=BACKENDS)
+@pytest.fixture(params=TIERS, ids=lambda tier: tier.tier.replace("arm", "neon-"))
 def backend(request):
-    """Run the test once on each backend."""
-    with rp.use_backend(request.param):
-        yield request.param
+    """Run the test once on each tier of each backend, and give the backend's name."""
+    with use_tier(request.param):
+        yield request.param.name
+
+
+@pytest.fixture(params=["first", "last"])
+def guards(request):
+    return Guards(request.param)
 
 
 @pytest.fixture

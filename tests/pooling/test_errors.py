@@ -1,7 +1,5 @@
 """Bad input gets an error that names it, before anything is written."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from support.checks import poisoned, refused, untouched
@@ -279,31 +277,6 @@ def test_an_array_made_from_an_empty_list_is_no_error(op):
     assert result.shape == (0, 3, 2, 2)
 
 
-def detect_one(**keywords):
-    arguments = {"deltas": [[0, 0, 1, 1]], "scores": [1.0]} | keywords
-    return rp.detect(**arguments, score_threshold=0.5, iou_threshold=0.5)
-
-
-@pytest.mark.parametrize(
-    ("call", "flags"),
-    [
-        (partial(rp.roi_pool, **valid_arguments(rp.roi_pool)), "return_argmax"),
-        (partial(rp.prior_box, 2, 16, 4), "flip clip truncate_sizes max_size_last"),
-        (detect_one, "multi_label class_agnostic clip"),
-    ],
-)
-def test_a_string_is_not_a_flag(call, flags):
-    for name in flags.split():
-        call(**{name: np.True_})
-        with pytest.raises(TypeError, match=f"{name} must be True or False"):
-            call(**{name: "False"})
-
-
-def test_a_quant_on_wide_integers_names_their_type():
-    with pytest.raises(ValueError, match=r"scores_quant.*uint16"):
-        detect_one(scores=np.uint16([9]), scores_quant=(0.1, 0))
-
-
 def test_position_sensitive_layouts_are_listed_truly():
     assert_refused(ALL_OPS[-2:], {"layout": "nchw"}, ValueError, "'NCHW', 'NHWC', got")
 
@@ -329,3 +302,9 @@ def test_what_is_no_array_is_named_by_its_type():
 def test_nan_in_a_quant_is_called_no_number(quant, part):
     pattern = f"input_quant's {part} must be a number, got nan"
     assert_refused(PLAIN_OPS, {"input_quant": quant}, ValueError, pattern, "uint8")
+
+
+def test_a_string_is_not_a_flag():
+    rp.roi_pool(**valid_arguments(rp.roi_pool), return_argmax=np.True_)
+    pattern = "return_argmax must be True or False"
+    assert_refused([rp.roi_pool], {"return_argmax": "False"}, TypeError, pattern)

@@ -8,35 +8,13 @@ import itertools
 
 import numpy as np
 import pytest
-import reference
-from support.cases import POSITION_SENSITIVE, Case, on_every_backend, small_case
-from support.checks import assert_close
-from support.detections import detect_runner, stored_outputs
+from support.cases import POSITION_SENSITIVE, Case, small_case
 from support.gradients import gradient_runner
-from support.inputs import DTYPES, FLOATS, clustered_boxes, detector_outputs, random_map
+from support.inputs import DTYPES, FLOATS, random_map
 from support.layouts import PLAIN
-from support.memory import guarded, run_with_guarded_scratch
 from support.slots import ascend_runner
 
-import roipool_native as rp
-
 LAYOUT_PAIRS = [*itertools.product(PLAIN, PLAIN), (3, 3), (16, 16), (4, "NCHW"), ("NHWC", 8)]
-
-
-class Guards:
-    """Puts one end of every array, and of the scratch, against an unreadable page."""
-
-    def __init__(self, end):
-        self.end = end
-        self.place = functools.partial(guarded, end=end)
-
-    def check(self, run):
-        on_every_backend(lambda: run_with_guarded_scratch(run, self.end))
-
-
-@pytest.fixture(params=["first", "last"])
-def guards(request):
-    return Guards(request.param)
 
 
 @pytest.mark.parametrize("op", ["roi_pool", "roi_align", "multiscale_roi_align"])
@@ -92,39 +70,6 @@ def test_gradient(rng, guards, dtype):
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_ascend(rng, guards, dtype):
     guards.check(ascend_runner(rng, dtype, (16, 16), guards.place))
-
-
-@pytest.mark.parametrize("count", [1, 3, 8, 13, 70])
-def test_nms(rng, guards, count):
-    inputs = [*map(guards.place, (*clustered_boxes(rng, count), rng.integers(0, 2, count)))]
-    plain, batched = reference.nms(*inputs[:2], 0.9), reference.batched_nms(*inputs, 0.9)
-    guards.check(lambda: assert_close(rp.nms(*inputs[:2], 0.9), plain))
-    guards.check(lambda: assert_close(rp.batched_nms(*inputs, 0.9), batched))
-
-
-def test_priors_and_decoding(rng, guards):
-    sizes = [guards.place(np.array(values, np.float32)) for values in ([20, 30], [30, 50], [2, 3])]
-    priors = reference.prior_box(3, 90, *sizes)
-    guards.check(lambda: assert_close(rp.prior_box(3, 90, *sizes), priors))
-    inputs = [*map(guards.place, (detector_outputs(rng, 108, 1)[0], *priors))]
-    boxes = reference.decode_boxes(*inputs)
-    guards.check(lambda: assert_close(rp.decode_boxes(*inputs), boxes, 1e-6))
-
-
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize(
-    ("classes", "options"),
-    [
-        (1, {"merge": "weighted"}),
-        (3, {"activation": "sigmoid", "multi_label": False}),
-        (21, {"activation": "softmax"}),
-    ],
-)
-def test_detect(rng, guards, dtype, classes, options):
-    inputs, quants = stored_outputs(rng, 37, classes, dtype)
-    guards.check(detect_runner(*map(guards.place, inputs), **options, **quants))
-    transposed = (guards.place(array.T).T for array in inputs)
-    guards.check(detect_runner(*transposed, **options, **quants))
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4, 5])

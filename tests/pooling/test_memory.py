@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from support.cases import KERNELS, POSITION_SENSITIVE, Case, on_every_backend, small_case
 from support.checks import assert_close, peak_allocation
-from support.inputs import DTYPES, FLOATS, detector_outputs, random_map
+from support.inputs import DTYPES, FLOATS, random_map
 from support.layouts import PLAIN, layout_name, shape_in, to_layout, to_nchw
 from support.memory import drop_scratch, lazy_zeros, scratch_needed
 
@@ -61,16 +61,6 @@ def test_dense_maps_are_never_copied(op, dtype):
 
         drop_scratch()
         assert peak_allocation(call) < 8 * MEGABYTE
-
-
-def test_detect_does_not_copy_transposed_scores():
-    rows = lazy_zeros((84, 8400), np.uint8).T
-
-    def call():
-        rp.detect(rows[:, :4], rows[:, 4:], score_threshold=0.5, iou_threshold=0.5)
-
-    call()
-    assert peak_allocation(call) < rows.nbytes / 2
 
 
 @pytest.mark.parametrize("op", KERNELS)
@@ -136,7 +126,6 @@ def resident_bytes():
 def test_100_000_calls_leave_memory_flat(rng):
     x, rois = random_map(rng, (1, 4, 4, 4)), np.array([[0, 0, 0, 3, 3]], np.float32)
     out, argmax = rp.roi_pool(x, rois, 2, return_argmax=True)
-    deltas, scores, priors = detector_outputs(rng, 4, 1)
     slots = rp.to_nc1hwc0(x), *rp.ascend.pack_rois(rois, 1, 16)
     kernels = [kernel_for(op, x, rois, out, output_size=2, spatial_scale=1) for op in KERNELS]
 
@@ -144,7 +133,7 @@ def test_100_000_calls_leave_memory_flat(rng):
         with pytest.raises(ValueError, match="rois"):
             rp.roi_pool(x, rois - 1, 2)
 
-    calls = [kernel.run for kernel in kernels] * 43 + [
+    calls = [kernel.run for kernel in kernels] * 45 + [
         lambda: rp.roi_pool(x, rois, 2),
         lambda: rp.roi_pool(x, rois, 2, return_argmax=True),
         lambda: rp.roi_pool_backward(out, rois, argmax, x.shape),
@@ -153,10 +142,6 @@ def test_100_000_calls_leave_memory_flat(rng):
         lambda: rp.ps_roi_pool(x, rois, 2),
         lambda: rp.ps_roi_align(x, rois, 2),
         lambda: rp.ascend.roi_pooling(*slots, 2, 2),
-        lambda: rp.prior_box(2, 10, [4]),
-        lambda: rp.decode_boxes(deltas, priors),
-        lambda: rp.nms(priors, scores[:, 0], 0.5),
-        lambda: rp.detect(deltas, scores, priors, score_threshold=0, iou_threshold=0.5),
         lambda: rp.schedule(kernels[0], 2),
         refused_call,
     ]
@@ -165,7 +150,7 @@ def test_100_000_calls_leave_memory_flat(rng):
         for call in itertools.islice(itertools.cycle(calls), count):
             call()
         gc.collect()
-        references = [sys.getrefcount(array) for array in (x, rois, out, argmax, deltas, priors)]
+        references = [sys.getrefcount(array) for array in (x, rois, out, argmax)]
         return sys.getallocatedblocks(), resident_bytes(), np.array(references)
 
     before, after = usage_after(5_000), usage_after(100_000)

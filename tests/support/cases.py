@@ -8,6 +8,7 @@ import reference
 from reference.numbers import pair
 
 import roipool_native as rp
+from roipool_native._core import backends
 
 from .checks import assert_close, poisoned
 from .inputs import BYTES, awkward_rois, random_map, random_quant
@@ -15,6 +16,8 @@ from .layouts import channels_in, layout_name, shape_in, to_layout, to_nchw
 
 # A run that repeats another on an emulated CPU names the backends that are worth repeating.
 BACKENDS = os.environ.get("ROIPOOL_TEST_BACKENDS", "").split() or rp.available_backends()
+TIERS = [tier for tier in backends.TIERS if tier.name in BACKENDS]
+assert {tier.name for tier in TIERS} == set(BACKENDS), f"this CPU cannot run all of {BACKENDS}"
 KERNELS = {
     "roi_pool": (rp.ROIPoolingKernel, rp.ROIPoolingInfo),
     "roi_align": (rp.ROIAlignKernel, rp.ROIAlignInfo),
@@ -133,8 +136,8 @@ class Case:
 
 
 def on_every_backend(run):
-    for name in BACKENDS:
-        with rp.use_backend(name):
+    for tier in TIERS:
+        with backends.use_tier(tier):
             run()
 
 

@@ -1,11 +1,14 @@
 """Arrays at chosen places in memory."""
 
 import ctypes
+import functools
 import mmap
 
 import numpy as np
 
 from roipool_native._core import _scratch
+
+from .cases import on_every_backend
 
 PAGE = mmap.PAGESIZE
 PROT_NONE = 0
@@ -61,3 +64,14 @@ def run_with_guarded_scratch(run, end):
     run()
     assert _scratch.scratch_size() == size
     drop_scratch()
+
+
+class Guards:
+    """Puts one end of every array, and of the scratch, against an unreadable page."""
+
+    def __init__(self, end):
+        self.end = end
+        self.place = functools.partial(guarded, end=end)
+
+    def check(self, run):
+        on_every_backend(lambda: run_with_guarded_scratch(run, self.end))

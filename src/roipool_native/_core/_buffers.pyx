@@ -30,13 +30,53 @@ cdef dict TYPES = {
 }
 
 
+class Loan:
+    """An array's memory with the object that lent it, to be the base of another array.
+
+    What `__array__` returns need not keep its owner alive, and onnxruntime's does not.
+    """
+
+    def __init__(self, array, owner):
+        self.__array_interface__, self.kept = array.__array_interface__, (array, owner)
+
+
+cdef int refuse_masked(name, value) except -1:
+    if type(value) is not ndarray and isinstance(value, ndarray) and np.ma.is_masked(value):
+        raise ValueError(
+            f"{name} has masked values, and a mask cannot be honoured: "
+            f"pass {name}.filled(value), or leave them out"
+        )
+    return 0
+
+
+cdef str torch_cure(name, value):
+    calls = ".detach()" if getattr(value, "requires_grad", False) else ""
+    if str(getattr(value, "dtype", "")) == "torch.bfloat16":
+        calls += ".float()"
+    return f"; pass {name}{calls}" if calls else ""
+
+
 cpdef as_array(name, value):
+    """Return `value` as a plain array, which keeps alive whatever owns its memory."""
+    if type(value) is ndarray and value.dtype.kind != "O":
+        return value
+    cdef bint listed = isinstance(value, (list, tuple))
+    for part in value if listed else (value,):
+        refuse_masked(name, part)
     try:
-        array = np.asarray(value)
-    except (ValueError, TypeError, RuntimeError) as error:
-        raise TypeError(f"{name} cannot be read as a NumPy array: {error}") from None
-    if array.dtype.kind == "O" and array.ndim == 0:
-        raise TypeError(f"{name} must be an array, got {type(value).__name__}")
+        if listed or hasattr(value, "__array__") or not hasattr(value, "__dlpack__"):
+            array = np.asarray(value)
+        else:
+            array = np.from_dlpack(value)
+    except (ValueError, TypeError, RuntimeError, BufferError, AttributeError) as error:
+        raise TypeError(
+            f"{name} cannot be read as a NumPy array: {error}{torch_cure(name, value)}"
+        ) from None
+    if array.dtype.kind == "O":
+        if array.ndim == 0:
+            raise TypeError(f"{name} must be an array, got {type(value).__name__}")
+    elif not (listed or array.flags.owndata):
+        return np.asarray(Loan(array, value)).view(array.dtype)
     return array
 
 
@@ -52,7 +92,7 @@ cpdef in_place(name, value):
     if type(value) is ndarray:
         return value
     array = as_array(name, value)
-    if array.size and not np.may_share_memory(array, np.asarray(value)):
+    if array.size and not np.may_share_memory(array, as_array(name, value)):
         raise TypeError(f"{name} must be an array, got {type(value).__name__}")
     return array
 

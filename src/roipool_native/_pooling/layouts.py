@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._core import arguments
+from .._core._buffers import as_array
 from .._core.types import DEFAULT_C0, Array, ArrayLike
 from ._operands import shape_in
 
@@ -32,7 +33,7 @@ def to_nc1hwc0(x: ArrayLike, c0: int = DEFAULT_C0) -> Array:
     >>> rp.to_nc1hwc0(np.ones((1, 20, 4, 6), np.float16)).shape
     (1, 2, 4, 6, 16)
     """
-    x = np.asarray(x)
+    x = as_array("x", x)
     c0 = arguments.integer("c0", c0, 1)
     if x.ndim != 4:
         raise ValueError(f"x must have shape (N, C, H, W), got {x.shape}")
@@ -62,7 +63,7 @@ def from_nc1hwc0(x: ArrayLike, channels: int) -> Array:
     >>> rp.from_nc1hwc0(np.ones((1, 2, 4, 6, 16), np.float16), 20).shape
     (1, 20, 4, 6)
     """
-    x = np.asarray(x)
+    x = as_array("x", x)
     if x.ndim != 5:
         raise ValueError(f"x must have shape (N, C1, H, W, C0), got {x.shape}")
     count, blocks, height, width, c0 = x.shape

@@ -1,44 +1,28 @@
-"""Hypothesis draws calls; each gets the reference's answer, or an error with `out` untouched.
+"""Hypothesis draws calls; each gets the reference's answer, or an error with `out` untouched."""
 
-The draws are seeded. `ROIPOOL_FUZZ_SECONDS=600` goes on through further seeds for ten minutes.
-"""
-
-import itertools
 import math
-import os
-import time
 
 import numpy as np
 import pytest
-import reference
-from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 from support.cases import KERNELS, POSITION_SENSITIVE, Case, on_every_backend
-from support.checks import assert_close, refused
-from support.detections import detect_runner, stored_outputs
+from support.checks import refused
+from support.fuzz import any_float, choice, ends, explore, generators, views
 from support.gradients import gradient_runner
-from support.inputs import BYTES, DTYPES, FLOATS, clustered_boxes, random_map, random_rois
+from support.inputs import BYTES, DTYPES, FLOATS, random_map, random_rois
 from support.layouts import BLOCKED, PLAIN, to_layout
 from support.memory import guarded, run_with_guarded_scratch
-from support.views import VIEWS
 from support.windows import check_window
 
 import roipool_native as rp
 
-SECONDS = float(os.environ.get("ROIPOOL_FUZZ_SECONDS") or 0)
-EXAMPLES = 200 if SECONDS else 12
 LIMIT = 2**24
 
-choice = st.sampled_from
-generators = st.integers(0, 2**32).map(np.random.default_rng)
-views = choice(list(VIEWS)).map(VIEWS.get)
-ends = choice(["last", "first"])
 sides = st.integers(1, 12) | st.integers(1, 90)
 bins = st.integers(1, 4) | st.integers(1, 15)
 channel_counts = st.integers(1, 5) | st.integers(1, 70)
 scales = choice([1, 0.5, 0.0625, 0.3, 2]) | st.floats(2**-6, 4, width=32)
 edge_values = choice([-1, -0.5, 0, 0.49999997, 0.5, 1e-45, 1e5, -1e5, LIMIT / 4, -LIMIT / 4])
-any_float = st.floats(width=32)
 
 
 def quants(dtype):
@@ -147,83 +131,9 @@ def gradients(draw):
     on_every_backend(lambda: run_with_guarded_scratch(run, end))
 
 
-def suppression(draw):
-    rng, count, end = draw(generators), draw(st.integers(1, 150)), draw(ends)
-    boxes, scores = clustered_boxes(rng, count)
-    if draw(st.booleans()):
-        boxes, scores = (boxes / 20).round(), scores.round(1)
-    for array in (boxes, scores):
-        for value in draw(st.lists(any_float, max_size=5)):
-            array.flat[rng.integers(array.size)] = value
-    classes = rng.integers(0, draw(st.integers(1, 5)), count)
-    inputs = draw(views)(boxes), guarded(scores, end), classes, draw(st.floats(0, 1))
-    options = {
-        "score_threshold": draw(st.none() | st.floats(-1, 1)),
-        "max_output": draw(st.none() | st.integers(0, 200)),
-        "box_format": draw(choice(["xyxy", "xywh", "cxcywh"])),
-    }
-    expected = reference.batched_nms(*inputs, **options)
-
-    def run():
-        assert_close(rp.batched_nms(*inputs, **options), expected)
-
-    on_every_backend(lambda: run_with_guarded_scratch(run, end))
-
-
-def detection(draw):
-    rng, classes, dtype = draw(generators), draw(st.integers(1, 40)), draw(choice(DTYPES))
-    (deltas, scores, priors), options = stored_outputs(rng, draw(sides), classes, dtype)
-    if dtype in FLOATS:
-        # An activation may round close logits to one score, and so reorder them.
-        scores = (scores * 16).round() / 16
-        for value in draw(st.lists(choice([np.nan, np.inf, -np.inf, 6e4]), max_size=2)):
-            deltas[rng.integers(len(deltas)), rng.integers(2)] = value
-    options |= {
-        "score_threshold": draw(choice([0.003, 0.31, 0.9])),
-        "iou_threshold": draw(choice([0, 0.31, 0.62, 1])),
-        "activation": draw(choice([None, "sigmoid"])),
-        "background": draw(st.none() | st.integers(0, classes - 1)),
-        "multi_label": draw(st.booleans()),
-        "class_agnostic": draw(st.booleans()),
-        "max_detections": draw(st.integers(0, 100)),
-        "pre_nms_top_k": draw(st.none() | st.integers(1, 100)),
-        "merge": draw(choice(["hard", "weighted"])),
-        "delta_order": draw(choice(["xy", "yx"])),
-    }
-    run, end = (
-        detect_runner(*(draw(views)(a) for a in (deltas, scores, priors)), **options),
-        draw(ends),
-    )
-    on_every_backend(lambda: run_with_guarded_scratch(run, end))
-
-
-PROPERTIES = [
-    regions_between_guard_pages,
-    strides_and_hostile_boxes,
-    windows,
-    gradients,
-    suppression,
-    detection,
-]
-
-
 @pytest.mark.usefixtures("eager_threads")
-@pytest.mark.parametrize("check", PROPERTIES)
+@pytest.mark.parametrize(
+    "check", [regions_between_guard_pages, strides_and_hostile_boxes, windows, gradients]
+)
 def test_fuzz(check):
-    deadline = time.monotonic() + SECONDS / len(PROPERTIES)
-    for number in itertools.count():
-
-        @seed(number)
-        @settings(
-            max_examples=EXAMPLES,
-            database=None,
-            deadline=None,
-            suppress_health_check=list(HealthCheck),
-        )
-        @given(st.data())
-        def explore(data):
-            check(data.draw)
-
-        explore()
-        if time.monotonic() >= deadline:
-            break
+    explore(check)
