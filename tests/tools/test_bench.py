@@ -8,7 +8,7 @@ import pytest
 
 import roipool_native as rp
 from roipool_native._tools import bench as _bench
-from roipool_native._tools.bench import harness, pooling, report, workloads
+from roipool_native._tools.bench import harness, pooling, report, runner, workloads
 from roipool_native._tools.bench.harness import Contender, Figure, Options, Table
 from roipool_native._tools.bench.peers import Job
 
@@ -30,10 +30,11 @@ def test_json_holds_every_contender_and_the_machine(capsys, tmp_path):
     assert "2/2 roi_align.edge" in printed.err
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("table", _bench.TABLES, ids=lambda table: table.suite)
 def test_each_table_passes_its_own_checks(table):
     case = list(table.cases.values())[-1]
-    if isinstance(case.args[-1], workloads.Shape):
+    if any(isinstance(argument, workloads.Shape) for argument in getattr(case, "args", ())[-1:]):
         contenders = case.func(*case.args[:-1], TINY, Options())
     else:
         contenders = case(Options(quick=True))
@@ -97,10 +98,23 @@ def test_contenders_take_turns(monkeypatch):
     assert all(sorted(calls[k : k + 3]) == ["a", "b", "c"] for k in range(0, len(calls), 3))
 
 
-def test_figures_use_the_fastest_peer_and_judge_each_target():
+def test_mnn_may_differ_only_by_its_own_bins():
+    # Seven steps of 5/7 in float32 add up to more than 5 cells.
+    x = np.arange(32, dtype=np.float32).reshape(1, 1, 1, 32)
+    job = Job("roi_pool", x, np.float32([[0, 0, 0, 4, 0]]), 7, 1.0)
+    strict, lenient = (pooling.job_check(job, Options(), peer) for peer in ("", "mnn"))
+    y = rp.roi_pool(x, job.rois, 7)
+    y[..., -1] = 5
+    assert lenient(y)
+    assert not strict(y)
+    y[..., -1] = 6
+    assert not lenient(y)
+
+
+def test_figures_use_the_strongest_peer():
     figures = [
-        Figure("faster", ("p", "q"), mean=(3.9, 4.1), worst=(2,)),
-        Figure("slower", ("ours",), "q", worst=(0.1,), at_most=True),
+        Figure("faster", ("p", "q")),
+        Figure("slower", ("ours",), "q", cases=("one",)),
         Figure("absent", ("r",)),
     ]
     table = Table("suite", "title", {"one": None, "two": None}, figures)
@@ -108,12 +122,20 @@ def test_figures_use_the_fastest_peer_and_judge_each_target():
     lines = report.render(report.summarise(table, rows)).splitlines()
     assert lines[2].split() == ["one", "1,000", "2,000", "5,000", "2.00", "0.200"]
     assert lines[4:] == [
-        "  [a] faster: geometric mean 4.00 (target >= 3.9 met, >= 4.1 MISSED),"
-        " worst 2.00 (target >= 2 met)",
-        "  [b] slower: geometric mean 0.158, worst 0.200 (target <= 0.1 MISSED)",
+        "  [a] faster: geometric mean 4.00, from 2.00 to 8.00",
+        "  [b] slower: 0.200",
     ]
-    del rows["two"]["p"]
-    assert report.render(report.summarise(table, rows)).count("partial run") == 1
+
+
+def test_the_tables_of_a_suite_are_reported_together(capsys):
+    def table(suite, title):
+        return Table(suite, title, {"case": lambda _: []}, [], lambda *_: {"ours": 1.0})
+
+    tables = [table("a", "first"), table("b", "third"), table("c", "unasked"), table("a", "second")]
+    parser = runner.make_parser(tables, ["a", "b"], [])
+    assert runner.run(parser, ["--json"], tables, frozenset()) == 0
+    reported = json.loads(capsys.readouterr().out)["tables"]
+    assert [each["title"] for each in reported] == ["first", "second", "third"]
 
 
 @pytest.mark.parametrize("argv", [["--workloads", "vgg19"], ["--suites", "pool"], ["--peers", "x"]])

@@ -1,15 +1,16 @@
 """`python -m roipool_native bench`: time this machine, beside whichever peers are installed."""
 
-from . import detection, frames, heads, limits, overlap, peers, pooling
+from importlib import import_module
+from pkgutil import iter_modules
+
+from . import peers, pooling
+from .harness import Table
 from .runner import make_parser, run
 
-TABLES = [
-    *pooling.TABLES,
-    *detection.TABLES,
-    *overlap.TABLES,
-    *frames.TABLES,
-    *heads.TABLES,
-    *limits.TABLES,
+# Each module offers its own tables. Pooling's come first.
+_MODULES = [pooling, *(import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__))]
+TABLES: list[Table] = [
+    table for module in dict.fromkeys(_MODULES) for table in getattr(module, "TABLES", ())
 ]
 
 

@@ -1,5 +1,8 @@
 """The checks that an output must pass before it is measured."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -28,17 +31,19 @@ def by_box(
 ) -> Check:
     """Hold an output, box by box, to `reference(rois)` on the scalar backend.
 
-    A box that differs may instead equal `otherwise(roi)` exactly. A quick run checks a sample.
+    A box that differs may instead match `otherwise(roi)`. A quick run checks a sample.
     """
+
+    def close(got: Array, expected: Array) -> Any:
+        return np.abs(np.subtract(got, expected, dtype=np.float32)) <= tolerance
 
     def right(got: Array, boxes: Array) -> bool:
         expected = on_scalar(lambda: reference(boxes))
         if got.shape != expected.shape:
             return False
-        close = np.abs(np.subtract(got, expected, dtype=np.float32)) <= tolerance
-        differing = np.flatnonzero(~close.reshape(len(boxes), -1).all(axis=1))
+        differing = np.flatnonzero(~close(got, expected).reshape(len(boxes), -1).all(axis=1))
         return all(
-            otherwise is not None and np.array_equal(got[k], otherwise(boxes[k])) for k in differing
+            otherwise is not None and close(got[k], otherwise(boxes[k])).all() for k in differing
         )
 
     def check(result: Any) -> bool:
@@ -55,20 +60,26 @@ def by_box(
     return check
 
 
-def openvino_box(x: Array, size: int, scale: float, roi: Array) -> Array:
-    """Max-pool one box as OpenVINO's CPU plugin does: float64 corners, and bins in integers.
+def _edges(peer: str, length: int, size: int) -> list[tuple[int, int]]:
+    """Return where each of a peer's bins starts and stops, along a box of `length` cells."""
+    if peer == "openvino":  # in integers
+        return [(i * length // size, -(-(i + 1) * length // size)) for i in range(size)]
+    # MNN adds up the bins' lengths, in float32.
+    ends = np.cumsum(np.full(size, np.float32(length) / np.float32(size)), dtype=np.float32)
+    return [(math.floor(start), math.ceil(stop)) for start, stop in zip([0, *ends], ends)]
 
-    Caffe works in float32, which moves a bin's edge by one cell for a few box lengths.
+
+def peer_box(peer: str, x: Array, size: int, scale: float, roi: Array) -> Array:
+    """Max-pool one box as OpenVINO or MNN does.
+
+    Caffe multiplies in float32, which moves a bin's edge by one cell for a few box lengths.
     """
     scaled = roi[1:].astype(np.float64) * float(np.float32(scale))
     x1, y1, x2, y2 = (int(corner) for corner in np.trunc(scaled + np.copysign(0.5, scaled)))
 
     def bins(first: int, last: int) -> list[slice]:
-        length = max(last - first + 1, 1)
-        return [
-            slice(max(first + i * length // size, 0), max(first - (-(i + 1) * length // size), 0))
-            for i in range(size)
-        ]
+        edges = _edges(peer, max(last - first + 1, 1), size)
+        return [slice(max(first + start, 0), max(first + stop, 0)) for start, stop in edges]
 
     out = np.zeros((x.shape[1], size, size), x.dtype)
     for i, rows in enumerate(bins(y1, y2)):

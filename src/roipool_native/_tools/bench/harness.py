@@ -1,15 +1,16 @@
 """What a benchmark is made of, and how one case is checked and timed."""
 
+from __future__ import annotations
+
 import random
 import statistics
 import timeit
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
-from numpy.typing import NDArray
+from ..._core.types import Array as Array
 
-Array = NDArray[Any]
 Call = Callable[[], Any]
 Check = Callable[[Any], bool]
 
@@ -41,7 +42,7 @@ class Contender(NamedTuple):
 # A case builds its arrays when called, so that only one workload is in memory at a time.
 Case = Callable[[Options], list[Contender]]
 # A meter gives each contender's cost, or None where its output was wrong. It is told "suite.case".
-Costs = dict[str, float | None]
+Costs = dict[str, Optional[float]]
 Meter = Callable[[Sequence[Contender], Options, str], Costs]
 
 
@@ -73,22 +74,21 @@ def median_times(contenders: Sequence[Contender], options: Options, _label: str)
 class Figure:
     """The least cost among `over`, divided by the cost of `under`, case by case.
 
-    `mean` and `worst` are the targets for the geometric mean and for the worst case: lower bounds,
-    or upper bounds with `at_most`. With no `under`, the figure is the cost itself.
+    With no `under`, the figure is the cost itself.
     """
 
     label: str
     over: tuple[str, ...]
     under: str | None = "ours"
-    mean: tuple[float, ...] = ()
-    worst: tuple[float, ...] = ()
-    at_most: bool = False
+    mean: tuple[float, ...] = ()  # unused
+    worst: tuple[float, ...] = ()  # unused
+    at_most: bool = False  # unused
     cases: tuple[str, ...] = ()  # all of them when empty
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cases that share their contenders and figures. A suite is the tables that bear its name."""
+    """Cases with the same contenders. A suite is the tables, of any modules, that bear its name."""
 
     suite: str
     title: str

@@ -3,9 +3,13 @@
 A builder does all the set-up and returns the call to time. Peers are imported only when used.
 """
 
+from __future__ import annotations
+
 import os
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -13,9 +17,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._core.backends import TIERS
 from .harness import Array, Call
 
 MODULES = {
+    "mnn": ("MNN",),
     "onnxruntime": ("onnx", "onnxruntime"),  # onnx writes the one-operator models
     "openvino": ("openvino",),
     "torchvision": ("torch", "torchvision"),
@@ -55,12 +61,19 @@ def load(peer: str) -> Any:
         # Importing OpenVINO imports its model converter, which reports the import to Intel.
         blocked: dict[str, Any] = {"openvino.tools.ovc": None, "openvino_telemetry": None}
         sys.modules.update(blocked)
-    module = import_module(MODULES[peer][-1])
+    with _printing_to_stderr():
+        module = import_module(MODULES[peer][-1])
     if peer == "torchvision":
         import_module("torch").set_num_threads(1)
     if peer == "opencv":
         module.setNumThreads(1)
     return module
+
+
+def version(peer: str) -> str:
+    """Return the version of a peer."""
+    module = load(peer)
+    return str(module.version() if peer == "mnn" else module.__version__)
 
 
 def onnx_session(operator: str, inputs: dict[str, Array], dtype: Any, **attributes: Any) -> Any:
@@ -146,6 +159,73 @@ def openvino(job: Job, out: Array) -> Call:
     return run
 
 
+def mnn_narrowest_type() -> str:
+    """MNN has no 8-bit kernel for these operators, and float16 ones only for Armv8.2."""
+    return "float16" if any(tier.tier == "armv8.2" for tier in TIERS) else "float32"
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Keep what a peer's C code prints out of the tables and the JSON."""
+    sys.stdout.flush()
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        import_module("ctypes").CDLL(None).fflush(None)
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
+def _mnn_model(job: Job, packed: bool, path: str) -> None:
+    expr = load("mnn").expr
+    x = expr.placeholder(list(job.x.shape), expr.NC4HW4 if packed else expr.NCHW, expr.float)
+    rois = expr.placeholder(list(job.rois.shape), expr.NCHW, expr.float)
+    arguments = (x if packed else expr.convert(x, expr.NC4HW4), rois, job.size, job.size, job.scale)
+    if job.operator == "roi_pool":
+        y = expr.roi_pooling(*arguments)
+    else:
+        y = expr.roi_align(*arguments, job.sampling, True, expr.AVEPOOL)
+    if not packed:
+        y = expr.convert(y, expr.NCHW)
+    x.name, rois.name, y.name = "x", "rois", "y"
+    expr.save([y], path)
+
+
+def mnn(job: Job, packed: bool = False) -> Call:
+    """Return a call whose result is a function that copies out the NCHW output.
+
+    MNN's kernels need its own packed layout. The call converts from and to float32 NCHW, unless
+    `packed`: then it is the kernel alone, in `mnn_narrowest_type()`.
+    """
+    library = load("mnn")
+    with _printing_to_stderr(), tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "operator.mnn")
+        _mnn_model(job, packed, path)
+        model = library.Interpreter(path)
+        session = model.createSession({"numThread": 1, "precision": "low" if packed else "high"})
+
+    def tensor(array: Array) -> Any:
+        kind, layout = library.Halide_Type_Float, library.Tensor_DimensionType_Caffe
+        return library.Tensor(array.shape, kind, array, layout)
+
+    for name, array in {"x": job.x, "rois": job.rois}.items():
+        model.getSessionInput(session, name).copyFrom(tensor(array))
+
+    def fetch() -> Array:
+        output = model.getSessionOutput(session, "y")
+        copy = tensor(np.empty(output.getShape(), np.float32))
+        output.copyToHostTensor(copy)
+        return np.array(copy.getNumpyData())
+
+    def run() -> Call:
+        model.runSession(session)
+        return fetch
+
+    return run
+
+
 def torchvision(job: Job) -> Call:
     """Call the operator beneath the Python wrapper. All but `roi_align` return two tensors."""
     load("torchvision")
@@ -170,7 +250,7 @@ def opencv_crops(frame: Array, rois: Array, out: Array) -> Call:
     crops = out if out.dtype == np.uint8 else np.empty(out.shape, np.uint8)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     calls = []
-    for (_, x1, y1, x2, y2), crop in zip(rois.tolist(), crops, strict=True):
+    for (_, x1, y1, x2, y2), crop in zip(rois.tolist(), crops):
         dx, dy = (x2 - x1) / size, (y2 - y1) / size
         matrix = np.array([[dx, 0, x1 + dx / 2 - 0.5], [0, dy, y1 + dy / 2 - 0.5]])
         calls.append((frame, matrix, (size, size), crop, flags, cv2.BORDER_REPLICATE))

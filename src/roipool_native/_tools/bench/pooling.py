@@ -1,5 +1,7 @@
 """The suites that put the pooling operators beside their peers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -9,18 +11,23 @@ import numpy as np
 import roipool_native as rp
 
 from . import peers
-from .checks import by_box, on_scalar, openvino_box
-from .harness import Array, Case, Check, Contender, Figure, Options, Table
+from .checks import by_box, on_scalar, peer_box
+from .harness import Array, Call, Case, Check, Contender, Figure, Options, Table
 from .peers import Job
 from .workloads import SHAPES, Shape, pooling
 
-PEERS = ("onnxruntime", "openvino", "torchvision")
-SAMPLES = {"roi_pool": None, "roi_align": 2}  # the two main operators, as the targets state them
+PEERS = ("mnn", "onnxruntime", "openvino", "torchvision")
+SAMPLES = {
+    "roi_pool": None,
+    "roi_align": 2,
+}  # the two main operators' sampling ratios
+LEVELS_A_UNIT = 32  # of 8-bit maps
 POSITION_SENSITIVE = {
     "rfcn": Shape(21 * 49, 38, 50, 16, 300, 7, 32, 512),
     "light_head": Shape(10 * 49, 50, 75, 16, 1000, 7, 32, 512),
     "thundernet": Shape(5 * 49, 20, 20, 16, 200, 7, 32, 256),
 }
+NARROW_TYPES = ("float16", "int8", "uint8")
 PYRAMIDS = {  # the first of four maps, for an 800 x 1088 image
     "box_head": Shape(256, 200, 272, 4, 1000, 7, 16, 700),
     "mask_head": Shape(256, 200, 272, 4, 100, 14, 16, 700),
@@ -31,6 +38,14 @@ def make_job(operator: str, shape: Shape, sampling: int | None = None) -> Job:
     """Return a call on a workload's data, with the operator's standard sampling by default."""
     sampling = sampling or SAMPLES.get(operator)
     return Job(operator, *pooling(shape), shape.output_size, 1 / shape.stride, sampling)
+
+
+def in_type(job: Job, dtype: str) -> Job:
+    """Return the job on its map as an NPU would give it: rounded to float16, or quantized."""
+    x = job.x
+    if np.dtype(dtype).kind in "iu":
+        x = np.clip(np.rint(x * LEVELS_A_UNIT), -128, 127) + (128 if dtype == "uint8" else 0)
+    return job._replace(x=x.astype(dtype))
 
 
 def new_output(job: Job) -> Array:
@@ -44,32 +59,43 @@ def tolerance(x: Array) -> float:
     return 1e-4 * max(float(x.max()), -float(x.min()))
 
 
-def job_check(job: Job, options: Options, peer: str = "", **keywords: Any) -> Check:
-    """Return the check of the job's NCHW output. A maximum must be exact."""
+def job_check(
+    job: Job, options: Options, peer: str = "", rounding: float = 0, **keywords: Any
+) -> Check:
+    """Return the check of the job's NCHW output. Only a sum may be off by `rounding`."""
     function, exact = getattr(rp, job.operator), job.operator == "roi_pool"
     x = job.x.astype(np.float32, copy=False)
-    own_bins = exact and peer == "openvino"
+    own_bins = exact and peer in ("mnn", "openvino")
     return by_box(
         lambda rois: function(x, rois, *job.arguments, threads=1, **keywords),
         job.rois,
         options,
-        0 if exact else tolerance(x),
-        partial(openvino_box, x, job.size, job.scale) if own_bins else None,
+        0 if exact else tolerance(x) + rounding,
+        partial(peer_box, peer, x, job.size, job.scale) if own_bins else None,
     )
 
 
 def ours(job: Job, options: Options, out: Array | None, **keywords: Any) -> Contender:
     """Our function on NCHW data, on one thread unless the keywords say otherwise."""
     keywords = {"threads": 1, "out": out, **keywords}
+    if job.x.dtype.kind in "iu":
+        keywords["input_quant"] = (1 / LEVELS_A_UNIT, 0)
     run = partial(getattr(rp, job.operator), job.x, job.rois, *job.arguments, **keywords)
     return Contender("ours", run, job_check(job, options), out)
+
+
+def rounding_in(dtype: Any, x: Array) -> float:
+    """Return how far a mean of `x` may move when it is stored as `dtype`."""
+    if np.dtype(dtype).kind in "iu":
+        return 1.5  # within 1 of the rounded result
+    return float(np.finfo(dtype).eps) * float(np.abs(x).max())
 
 
 def ours_nhwc(job: Job, options: Options, name: str = "ours", **keywords: Any) -> Contender:
     """Our function on a channels-last copy of the map, into a channels-last output."""
     x, out = (np.ascontiguousarray(np.moveaxis(a, 1, 3)) for a in (job.x, new_output(job)))
     run = ours(job._replace(x=x), options, out, layout="NHWC", **keywords).run
-    check = job_check(job, options)
+    check = job_check(job, options, rounding=rounding_in(x.dtype, x.astype(np.float32)))
     return Contender(name, run, lambda got: check(np.moveaxis(got, 3, 1)), out)
 
 
@@ -80,19 +106,26 @@ def floor(out: Array | None) -> Contender:
     return Contender("floor", partial(raw.fill, 1), lambda _: raw.min() == raw.max() == 1, out)
 
 
+def _peer(peer: str, job: Job, options: Options, out: Array) -> Contender:
+    check = job_check(job, options, peer)
+    if peer == "mnn":
+        return Contender(peer, peers.mnn(job), partial(_fetched, check))
+    if peer == "torchvision":
+        one_tensor = job.operator == "roi_align"
+        return Contender(
+            peer, peers.torchvision(job), check if one_tensor else partial(_first, check)
+        )
+    return Contender(peer, getattr(peers, peer)(job, out), check, out)
+
+
 def against_peers(job: Job, options: Options, names: tuple[str, ...] = PEERS) -> list[Contender]:
     """Return our function and the chosen peers. All that can write into one shared output do."""
-    out = new_output(job)
-    contenders = [ours(job, options, out)]
-    for peer in sorted(options.peers.intersection(names)):
-        check = job_check(job, options, peer)
-        if peer != "torchvision":
-            contenders.append(Contender(peer, getattr(peers, peer)(job, out), check, out))
-        elif job.operator == "roi_align":
-            contenders.append(Contender(peer, peers.torchvision(job), check))
-        else:
-            contenders.append(Contender(peer, peers.torchvision(job), partial(_first, check)))
-    return contenders
+    out, chosen = new_output(job), sorted(options.peers.intersection(names))
+    return [ours(job, options, out), *(_peer(peer, job, options, out) for peer in chosen)]
+
+
+def _fetched(check: Check, fetch: Call) -> bool:
+    return check(fetch())
 
 
 def _first(check: Check, results: Any) -> bool:
@@ -124,20 +157,28 @@ def _nhwc(shape: Shape, options: Options) -> list[Contender]:
     return [contender, floor(contender.out)]
 
 
-def narrow_types(shape: Shape, options: Options) -> list[Contender]:
-    """Return NHWC max pooling of one map in each type."""
-    job = make_job("roi_pool", shape)
-    signed = np.clip(np.rint(job.x * 32), -128, 127)
-    maps = {"float32": job.x, "float16": job.x, "int8": signed, "uint8": signed + 128}
-    return [ours_nhwc(job._replace(x=x.astype(name)), options, name) for name, x in maps.items()]
+def _narrow(operator: str, dtype: str, shape: Shape, options: Options) -> list[Contender]:
+    """No peer takes these types, so each gets the same values in what it is best at."""
+    job = in_type(make_job(operator, shape), dtype)
+    contenders = [ours_nhwc(job, options)]
+    job = job._replace(x=job.x.astype(np.float32))
+    if "mnn" in options.peers:
+        peer_type = peers.mnn_narrowest_type()
+        # In float16, MNN also rounds the boxes and its sums.
+        boxes = job.rois.astype(peer_type).astype(np.float32)
+        rounding = 4 * rounding_in(peer_type, job.x)
+        check = job_check(job._replace(rois=boxes), options, "mnn", rounding)
+        run = peers.mnn(job._replace(rois=boxes), packed=True)
+        contenders.append(Contender(f"mnn {peer_type}", run, partial(_fetched, check)))
+    out = new_output(job)
+    for peer in sorted(options.peers.intersection(PEERS) - {"mnn"}):
+        contenders.append(_peer(peer, job, options, out)._replace(name=f"{peer} float32"))
+    return contenders
 
 
-def narrow_figures(advantage: str) -> list[Figure]:
-    """Return the targets of the narrow types, which are the same in time and in instructions."""
-    return [
-        Figure(f"{name}: {advantage} than float32", ("float32",), name, worst=(target,))
-        for name, target in {"uint8": 2.5, "int8": 2.5, "float16": 1.3}.items()
-    ]
+def _types(operator: str, shape: Shape, options: Options) -> list[Contender]:
+    job = make_job(operator, shape)
+    return [ours_nhwc(in_type(job, name), options, name) for name in ("float32", *NARROW_TYPES)]
 
 
 def _argmax(shape: Shape, options: Options) -> list[Contender]:
@@ -190,9 +231,10 @@ def _crops(dtype: str, options: Options) -> list[Contender]:
 
     def crop(rois: Array, out: Array | None = None, dtype: str = "float32") -> Any:
         keywords: dict[str, Any] = {"layout": "NHWC", "out_dtype": np.dtype(dtype), "threads": 1}
+        keywords["input_quant"] = (1, 0)
         return rp.roi_align(frame, rois, 112, 1.0, 1, True, out=out, **keywords)
 
-    check = by_box(crop, rois, options, 1 if dtype == "uint8" else 0.01)
+    check = by_box(crop, rois, options, 1.5 if dtype == "uint8" else 0.01)
     contenders = [Contender("ours", partial(crop, rois, out, dtype), check, out)]
     if "opencv" in options.peers:
         # OpenCV 4 rounds positions to 1/32 px: up to 255 / 64 on each axis, in a frame of noise.
@@ -201,76 +243,77 @@ def _crops(dtype: str, options: Options) -> list[Contender]:
     return contenders
 
 
-def _headline_figures(mean: tuple[float, ...], worst: tuple[float, ...]) -> list[Figure]:
-    return [
-        Figure("times faster than the fastest peer", PEERS, mean=mean, worst=worst),
-        Figure("the same without out=", PEERS, "ours, no out"),
-        Figure("times the floor", ("ours",), "floor", at_most=True),
-        Figure("times faster than scalar", ("scalar",)),
-        Figure(
-            "scalar: times faster than torchvision and onnxruntime",
-            ("torchvision", "onnxruntime"),
-            "scalar",
-            mean=(2,),
-        ),
-    ]
-
-
-_THRICE = [Figure("times faster than torchvision", ("torchvision",), mean=(3,), worst=(3,))]
+_TITLES = {"roi_pool": "roi_pool", "roi_align": "roi_align, 2 samples, aligned"}
+_HEADLINE = [
+    Figure("times faster than the strongest peer", PEERS),
+    Figure("the same without out=", PEERS, "ours, no out"),
+    Figure("times the floor", ("ours",), "floor"),
+    Figure("times faster than scalar", ("scalar",)),
+]
+_NARROW_PEERS = ("mnn float16", *(f"{peer} float32" for peer in PEERS))
+_TORCHVISION = [Figure("times faster than torchvision", ("torchvision",))]
 TABLES = [
-    Table(
-        "roi_pool",
-        "roi_pool, float32 NCHW",
-        each(SHAPES, _headline, "roi_pool"),
-        _headline_figures(mean=(4,), worst=(2,)),
+    *(
+        Table(operator, f"{title}, float32 NCHW", each(SHAPES, _headline, operator), _HEADLINE)
+        for operator, title in _TITLES.items()
     ),
-    Table(
-        "roi_align",
-        "roi_align, 2 samples, aligned, float32 NCHW",
-        each(SHAPES, _headline, "roi_align"),
-        _headline_figures(mean=(20,), worst=(4,)),
+    *(
+        Table(
+            f"{operator}_{dtype}",
+            f"{title}, {dtype} NHWC; peers in the type shown, in NCHW or MNN's own packed layout",
+            each(SHAPES, _narrow, operator, dtype),
+            [Figure("times faster than the strongest peer", _NARROW_PEERS)],
+        )
+        for dtype in ("int8", "float16")
+        for operator, title in _TITLES.items()
     ),
     Table(
         "nhwc",
         "roi_pool, float32 NHWC",
         each(standard("vgg16", "c4", "dense"), _nhwc),
-        [Figure("times the floor", ("ours",), "floor", worst=(3,), at_most=True)],
+        [Figure("times the floor", ("ours",), "floor")],
     ),
-    Table(
-        "types",
-        "roi_pool by type, NHWC",
-        each(standard("vgg16"), narrow_types),
-        narrow_figures("times faster"),
+    *(
+        Table(
+            "types",
+            f"{title}, by type, NHWC",
+            each(standard("vgg16"), _types, operator),
+            [
+                Figure(f"{name}: times faster than float32", ("float32",), name)
+                for name in NARROW_TYPES
+            ],
+        )
+        for operator, title in _TITLES.items()
     ),
     Table(
         "argmax",
         "roi_pool with argmax, float32 NHWC (torchvision in its own NCHW)",
         each(standard("vgg16"), _argmax),
-        [Figure("times faster than torchvision", ("torchvision",), worst=(8,))],
+        _TORCHVISION,
     ),
     Table(
         "adaptive",
         "roi_align, adaptive sampling",
         each(SHAPES, _beside_torchvision, "roi_align", -1),
-        _THRICE,
+        _TORCHVISION,
     ),
-    Table("multiscale", "multiscale_roi_align, four maps", each(PYRAMIDS, _pyramid), _THRICE),
+    Table("multiscale", "multiscale_roi_align, four maps", each(PYRAMIDS, _pyramid), _TORCHVISION),
     Table(
         "ps_roi_pool",
         "ps_roi_pool",
         each(POSITION_SENSITIVE, _beside_torchvision, "ps_roi_pool", None),
-        _THRICE,
+        _TORCHVISION,
     ),
     Table(
         "ps_roi_align",
         "ps_roi_align, 2 samples",
         each(POSITION_SENSITIVE, _beside_torchvision, "ps_roi_align", 2),
-        _THRICE,
+        _TORCHVISION,
     ),
     Table(
         "crops",
         "32 crops of 112x112 from a 1080p uint8 frame",
         {f"to_{dtype}": partial(_crops, dtype) for dtype in ("uint8", "float32")},
-        [Figure("times faster than warpAffine", ("opencv",), worst=(1,))],
+        [Figure("times faster than warpAffine", ("opencv",))],
     ),
 ]

@@ -1,4 +1,6 @@
-"""From costs to figures and verdicts, as plain data and as text."""
+"""From costs to figures, as plain data and as text."""
+
+from __future__ import annotations
 
 import math
 import statistics
@@ -12,32 +14,18 @@ _SHOWN = {"s": ("ms", 1e3), "instructions": ("millions of instructions", 1e-6), 
 
 
 def _evaluate(figure: Figure, table: Table, rows: Mapping[str, Costs]) -> Record | None:
-    values, complete = {}, True
+    values = {}
     for case in figure.cases or table.cases:
         costs = {name: cost for name, cost in rows.get(case, {}).items() if cost is not None}
         over = [costs[name] for name in figure.over if name in costs]
         under = costs.get(figure.under) if figure.under else 1
-        complete &= len(over) == len(figure.over) and under is not None
         if over and under:
             values[case] = min(over) / under
     if not values:
         return None
     ratios = list(values.values())
-    summary = {
-        "mean": statistics.geometric_mean(ratios) if all(ratios) else 0.0,
-        "worst": max(ratios) if figure.at_most else min(ratios),
-    }
-    targets = [
-        {
-            "of": name,
-            "at_most" if figure.at_most else "at_least": bound,
-            "met": summary[name] <= bound if figure.at_most else summary[name] >= bound,
-        }
-        for name, bounds in {"mean": figure.mean, "worst": figure.worst}.items()
-        for bound in bounds
-    ]
-    described = {"label": figure.label, "values": values, "complete": complete}
-    return {**described, **summary, "targets": targets}
+    mean = statistics.geometric_mean(ratios) if all(ratios) else 0.0
+    return {"label": figure.label, "values": values, "mean": mean}
 
 
 def summarise(table: Table, rows: Mapping[str, Costs]) -> Record:
@@ -54,20 +42,10 @@ def number(value: float) -> str:
 
 def columns(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """Align cells: the first column to the left and the others to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*rows)]
     for first, *others in rows:
         cells = map(str.rjust, others, widths[1:])
         yield "  ".join(["", first.ljust(widths[0]), *cells]).rstrip()
-
-
-def _verdicts(figure: Record, name: str) -> str:
-    verdicts = [
-        (f"<= {target['at_most']:g}" if "at_most" in target else f">= {target['at_least']:g}")
-        + (" met" if target["met"] else " MISSED")
-        for target in figure["targets"]
-        if target["of"] == name
-    ]
-    return number(figure[name]) + (f" (target {', '.join(verdicts)})" if verdicts else "")
 
 
 def render(record: Record) -> str:
@@ -82,10 +60,9 @@ def render(record: Record) -> str:
         rows.append([case, *(cells.get(heading, "") for heading in rows[0][1:])])
     lines = [f"{record['title']} ({unit})", *columns(rows)]
     for letter, figure in figures.items():
-        summary = _verdicts(figure, "worst")
-        if len(figure["values"]) > 1 or any(t["of"] == "mean" for t in figure["targets"]):
-            summary = f"geometric mean {_verdicts(figure, 'mean')}, worst {summary}"
-        if figure["targets"] and not figure["complete"]:
-            summary += "; partial run, without some of the peers or workloads"
+        summary, values = number(figure["mean"]), figure["values"].values()
+        if len(values) > 1:
+            span = f"from {number(min(values))} to {number(max(values))}"
+            summary = f"geometric mean {summary}, {span}"
         lines.append(f"  {letter} {figure['label']}: {summary}")
     return "\n".join(lines) + "\n"

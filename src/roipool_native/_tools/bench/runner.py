@@ -1,12 +1,13 @@
 """The command line: choose tables and cases, run them with a progress display, and report."""
 
+from __future__ import annotations
+
 import argparse
 import gc
 import json
 import platform
 import sys
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import numpy as np
 
 import roipool_native as rp
 
+from ..._core.backends import selected
 from . import peers
 from .harness import Options, Table
 from .report import Record, render, summarise
@@ -55,21 +57,24 @@ def make_parser(
 
 
 def _machine(options: Options) -> Record:
-    cpu = platform.machine()
-    with suppress(OSError):
-        lines = Path("/proc/cpuinfo").read_text().splitlines()
-        models = [
-            line.partition(":")[2] for line in lines if line.startswith(("model name", "Model"))
-        ]
-        cpu += "".join(models[-1:])
     return {
-        "cpu": cpu,
+        "cpu": _cpu(),
         "backend": rp.backend(),
+        "tier": selected.backend.tier,
         "roipool_native": rp.__version__,
         "python": platform.python_version(),
         "numpy": np.__version__,
-        **{peer: peers.load(peer).__version__ for peer in sorted(options.peers & {*peers.MODULES})},
+        **{peer: peers.version(peer) for peer in sorted(options.peers & {*peers.MODULES})},
     }
+
+
+def _cpu() -> str:
+    try:
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+    except OSError:
+        lines = []
+    models = [line.partition(":")[2] for line in lines if line.startswith(("model name", "Model"))]
+    return platform.machine() + "".join(models[-1:])
 
 
 def _with_modules(names: Iterable[str]) -> str:
@@ -107,7 +112,9 @@ def run(
             return any(fnmatchcase(case, pattern) for pattern in flags.workloads)
         return not (flags.quick and case in LARGE)
 
-    tables = [table for table in tables if {"all", table.suite}.intersection(flags.suites)]
+    suites = dict.fromkeys(table.suite for table in tables)
+    chosen = [suite for suite in suites if {"all", suite}.intersection(flags.suites)]
+    tables = [table for suite in chosen for table in tables if table.suite == suite]
     names = [case for table in tables for case in table.cases]
     for pattern in flags.workloads or ():
         if not any(fnmatchcase(case, pattern) for case in names):
@@ -118,7 +125,7 @@ def run(
         print(", ".join(f"{key} {value}" for key, value in machine.items()))
         print("One thread, into a preallocated output, unless stated.")
         print("'floor' only fills the output; 'scalar' is our backend without vector instructions.")
-        print("Lettered columns are explained under each table, beside the project's own targets.")
+        print("Lettered columns are explained under each table.")
         if not flags.peers and (absent := peers.MODULES.keys() - available):
             print(f"Peers that some suites would use, if installed: {_with_modules(absent)}.")
         print(flush=True)

@@ -1,9 +1,12 @@
-"""The standard workloads on which every speed target is stated."""
+"""The standard workloads on which the figures of the manual are measured."""
+
+from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ..._core.types import Floats
 
 
 class Shape(NamedTuple):
@@ -29,7 +32,7 @@ SHAPES = {
 }
 
 
-def pooling(shape: Shape, seed: int = 0) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def pooling(shape: Shape, seed: int = 0) -> tuple[Floats, Floats]:
     """Return a float32 NCHW map and (K, 5) boxes with log-uniform sides and aspect ratios."""
     rng = np.random.default_rng(seed)
     x = rng.standard_normal((1, shape.channels, shape.height, shape.width), dtype=np.float32)
@@ -42,8 +45,8 @@ def pooling(shape: Shape, seed: int = 0) -> tuple[NDArray[np.float32], NDArray[n
     return x, np.stack([np.zeros(count), x1, y1, x1 + w, y1 + h], axis=1).astype(np.float32)
 
 
-def detections(count: int, seed: int = 0) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Return corner boxes in clusters of ten, and scores. Use 100, 1000 and 6000, at IoU 0.5."""
+def detections(count: int, seed: int = 0) -> tuple[Floats, Floats]:
+    """Return corner boxes in clusters of ten, and scores."""
     rng = np.random.default_rng(seed)
     centre = rng.uniform(100, 600, (count // 10, 2)).repeat(10, 0) + rng.normal(0, 4, (count, 2))
     size = rng.uniform(20, 120, (count // 10, 2)).repeat(10, 0) * rng.uniform(0.9, 1.1, (count, 2))
