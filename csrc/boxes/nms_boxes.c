@@ -6,7 +6,9 @@
 /* A smaller quota may have been rounded up by more than its slack. */
 #define SMALLEST_QUOTA 1e-30f
 
-enum { ORIGIN_SAMPLES = 15 };
+#define QUARTER_TURN 1.5707963267948966
+
+enum { FRAME_SAMPLES = 15, ANGLE_COLUMN = 4 };
 
 INLINE ptrdiff_t group_count(const rp_nms *job) {
     return job->groups ? most(job->group_count, 1) : 1;
@@ -76,24 +78,40 @@ static void form_groups(const rp_nms_boxes *boxes) {
         groups[g].start = start;
 }
 
-/* The median of a few boxes' first coordinates. Padding is no guide to where the others are. */
-static double typical_coordinate(const rp_nms_boxes *boxes, int axis) {
-    const bool rotated = boxes->job.rule != RP_IOU;
-    double sorted[ORIGIN_SAMPLES] = {0};
+/* The median of one column of a few boxes. Padding is no guide to where the others are. */
+static double typical_value(const rp_nms_boxes *boxes, int column) {
+    const rp_nms *job = &boxes->job;
+    const bool rotated = job->rule != RP_IOU;
+    double sorted[FRAME_SAMPLES] = {0};
     int count = 0;
-    for (ptrdiff_t item = 0; item < boxes->count && count < ORIGIN_SAMPLES; item++) {
-        const double *box =
-            (const double *)boxes->job.boxes + row_of(boxes, (uint32_t)item) * (rotated ? 5 : 4);
-        const double value = box[axis];
-        if (!isfinite(value) || !(box[axis + 2] > (rotated ? 0 : value)))
+    for (ptrdiff_t item = 0; item < boxes->count && count < FRAME_SAMPLES; item++) {
+        const ptrdiff_t first = row_of(boxes, (uint32_t)item) * (rotated ? 5 : 4);
+        const double left = rotated ? 0 : real_at(job->boxes, job->boxes_f64, first);
+        double value = real_at(job->boxes, job->boxes_f64, first + column);
+        if (!isfinite(value) || !(real_at(job->boxes, job->boxes_f64, first + 2) > left))
             continue;
+        if (column == ANGLE_COLUMN)
+            value = remainder(value, QUARTER_TURN);
         int place = count++;
         for (; place > 0 && sorted[place - 1] > value; place--)
             sorted[place] = sorted[place - 1];
         sorted[place] = value;
-        item += boxes->count / (2 * ORIGIN_SAMPLES);
+        item += boxes->count / (2 * FRAME_SAMPLES);
     }
     return sorted[count / 2];
+}
+
+/* Any frame gives the same result, but a good one gives tight bounds: near the boxes, so that
+ * float32 can tell float64 ones apart, and turned as they are, for rows of long slanted ones. */
+static rp_rotated frame_for(const rp_nms_boxes *boxes) {
+    rp_rotated frame = {.cos = 1};
+    if (boxes->job.rule != RP_IOU) {
+        const double angle = typical_value(boxes, ANGLE_COLUMN);
+        frame.cos = cos(angle), frame.sin = sin(angle);
+    }
+    if (boxes->job.rule != RP_IOU || boxes->job.boxes_f64)
+        frame.x = typical_value(boxes, 0), frame.y = typical_value(boxes, 1);
+    return frame;
 }
 
 static bool never(void) { return false; }
@@ -107,8 +125,7 @@ void rp_list_items(rp_nms_boxes *boxes, bool sorted, rp_backend backend, rp_inte
     if (sorted && job->scores)
         sort_rows(boxes);
     form_groups(boxes);
-    for (int axis = 0; axis < 2; axis++)
-        boxes->origin[axis] = job->boxes_f64 ? typical_coordinate(boxes, axis) : 0;
+    boxes->frame = frame_for(boxes);
     const double threshold = job->iou_threshold < 1 ? job->iou_threshold : 1;
     boxes->distance_limit = job->rule == RP_PROBIOU ? rp_distance_limit(threshold) : 0;
     /* The slack covers the rounding of the search and of the exact test. */
@@ -120,7 +137,7 @@ INLINE float quota_of(const rp_nms_boxes *boxes, float area) {
     return quota >= SMALLEST_QUOTA ? quota : 0;
 }
 
-/* Rounds corners that are relative to the origin outwards. Those out of range are clamped, which
+/* Rounds corners that are in the frame outwards. Those out of range are clamped, which
  * keeps every overlap but not its size, so such a box brings no quota. */
 static rp_box_kind enclose(rp_nms_boxes *boxes, uint32_t item, const double *corners, double area) {
     rp_bounds *bounds = boxes->index.bounds + item;
@@ -139,19 +156,23 @@ NOINLINE rp_box_kind measure_rotated(rp_nms_boxes *boxes, uint32_t item) {
     rp_rotated box;
     if (!rp_read_rotated(boxes->job.boxes, boxes->job.boxes_f64, row_of(boxes, item), &box))
         return RP_NOT_FINITE;
+    const rp_rotated seen = seen_from(&boxes->frame, &box);
     double reach_x, reach_y, area = 0;
     if (boxes->job.rule == RP_PROBIOU) {
-        const rp_gaussian g = boxes->shapes[item].gaussian = rp_gaussian_of(&box);
+        boxes->shapes[item].gaussian = rp_gaussian_of(&box);
+        const rp_gaussian g = rp_gaussian_of(&seen);
         const double deviations = rp_gaussian_reach(&g, boxes->distance_limit);
         reach_x = deviations * sqrt(g.xx), reach_y = deviations * sqrt(g.yy);
     } else if (has_area(&box)) {
         boxes->shapes[item].polygon = box;
-        reach_x = 1.000001 * half_extent_x(&box), reach_y = 1.000001 * half_extent_y(&box);
+        reach_x = half_extent_x(&seen), reach_y = half_extent_y(&seen);
         area = 4 * box.half_width * box.half_height;
     } else {
         return RP_NO_AREA;
     }
-    const double x = box.x - boxes->origin[0], y = box.y - boxes->origin[1];
+    /* Turning lets the rounding of either axis into the other. */
+    const double x = seen.x, y = seen.y, slack = 1e-14 * (fabs(x) + fabs(y) + reach_x + reach_y);
+    reach_x += slack, reach_y += slack;
     return enclose(boxes, item, (double[]){x - reach_x, y - reach_y, x + reach_x, y + reach_y},
                    area);
 }
@@ -165,7 +186,7 @@ NOINLINE rp_box_kind measure_f64(rp_nms_boxes *boxes, uint32_t item) {
         return RP_NO_AREA;
     const double area = (c[2] - c[0]) * (c[3] - c[1]);
     for (int i = 0; i < 4; i++)
-        c[i] -= boxes->origin[i % 2];
+        c[i] -= i % 2 ? boxes->frame.y : boxes->frame.x;
     return enclose(boxes, item, c, area);
 }
 

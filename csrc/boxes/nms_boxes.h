@@ -25,7 +25,7 @@ typedef struct {
     rp_box_index index;
     const rp_search_loops *loops;
     rp_interrupt no_interrupt;
-    double origin[2];      /* of the bounds, so that float32 can tell float64 boxes apart */
+    rp_rotated frame;      /* whose centre and axes the bounds use */
     double distance_limit; /* for ProbIoU */
     float quota_per_area;
 } rp_nms_boxes;

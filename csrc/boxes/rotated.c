@@ -35,17 +35,8 @@ INLINE double edge_integral(double x, double y, double dx, double dy, double w, 
 }
 
 float rp_rotated_iou(const rp_rotated *a, const rp_rotated *b) {
-    /* From here on, `a` is upright and at the origin. */
-    const double dx = b->x - a->x, dy = b->y - a->y, w = a->half_width, h = a->half_height;
-    const bool parallel = a->cos == b->cos && a->sin == b->sin;
-    const rp_rotated r = {
-        dx * a->cos + dy * a->sin,
-        dy * a->cos - dx * a->sin,
-        b->half_width,
-        b->half_height,
-        parallel ? 1 : b->cos * a->cos + b->sin * a->sin,
-        b->sin * a->cos - b->cos * a->sin,
-    };
+    const rp_rotated r = seen_from(a, b);
+    const double w = a->half_width, h = a->half_height;
     /* Boxes that one of the four axes separates give exactly 0, whatever the integral's rounding.
      */
     const rp_rotated turned = {0, 0, w, h, r.cos, r.sin};

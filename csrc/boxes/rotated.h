@@ -21,6 +21,20 @@ INLINE double half_extent_y(const rp_rotated *box) {
     return box->half_width * fabs(box->sin) + box->half_height * fabs(box->cos);
 }
 
+/* Returns `box` as it lies when `frame` is upright and at the origin. */
+INLINE rp_rotated seen_from(const rp_rotated *frame, const rp_rotated *box) {
+    const double dx = box->x - frame->x, dy = box->y - frame->y;
+    const bool parallel = frame->cos == box->cos && frame->sin == box->sin;
+    return (rp_rotated){
+        dx * frame->cos + dy * frame->sin,
+        dy * frame->cos - dx * frame->sin,
+        box->half_width,
+        box->half_height,
+        parallel ? 1 : box->cos * frame->cos + box->sin * frame->sin,
+        box->sin * frame->cos - box->cos * frame->sin,
+    };
+}
+
 /* Both boxes have area. */
 float rp_rotated_iou(const rp_rotated *a, const rp_rotated *b);
 

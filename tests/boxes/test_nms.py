@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-import reference
+from reference import overlap as reference
 from support.cases import on_every_backend
 from support.checks import assert_close, peak_allocation, refused
 from support.inputs import clustered_boxes
@@ -39,7 +39,7 @@ def test_6000_boxes(rng):
     check("nms", *clustered_boxes(rng, 6000), 0.3)
 
 
-@pytest.mark.parametrize("box_format", ["xyxy", "xywh", "cxcywh"])
+@pytest.mark.parametrize("box_format", ["xyxy", "xywh", "cxcywh", "corners"])
 @pytest.mark.parametrize("max_output", [None, 0, 1, 7, 10**12])
 def test_options(rng, box_format, max_output):
     boxes, scores = clustered_boxes(rng, 90)
@@ -55,7 +55,8 @@ def test_overlaps_that_equal_the_threshold(rng, threshold):
     """Small whole-number boxes, some inverted or empty, meet simple fractions exactly."""
     origin = rng.integers(0, 5, (120, 2))
     boxes = np.hstack([origin, origin + rng.integers(-1, 6, (120, 2))])
-    check("nms", boxes, rng.integers(-3, 4, 120), threshold)
+    for rows in boxes, boxes.astype(np.float64):
+        check("nms", rows, rng.integers(-3, 4, 120), threshold)
 
 
 def test_thresholds_one_step_either_side_of_the_overlap(rng):
@@ -106,6 +107,84 @@ def test_classes_never_interact():
 def test_a_score_must_exceed_the_threshold_in_float32():
     scores = np.array([0.3, np.nextafter(np.float32(0.3), np.float32(1))], np.float32)
     assert check("nms", np.array([A, B]), scores, 0.5, score_threshold=0.3).tolist() == [1]
+
+
+def test_float64_scores_are_compared_as_float64(rng):
+    assert check("nms", [A, A], [0.99999998, 0.99999999], 0.5).tolist() == [1]
+    assert check("nms", [A, B], [0.3, 0.3 + 1e-12], 0.5, score_threshold=0.3).tolist() == [1]
+    assert check("nms", [A, B], [1e300, 1e301], 0.5).tolist() == [1, 0]
+    assert check("nms", [A, A], [-0.0, 0.0], 0.5).tolist() == [0]
+    scores = rng.choice([-1, 0.5, 1], 200) + rng.integers(-9, 9, 200) * 1e-12
+    check("nms", clustered_boxes(rng, 200)[0], scores, 0.5)
+
+
+@pytest.mark.parametrize(("dtype", "low"), [("i4", 2**24), ("i8", -(2**60)), ("u8", 2**63)])
+def test_wide_integer_scores(dtype, low):
+    scores = np.array([low, low + 1], dtype)
+    assert rp.nms([A, B], scores, 0.5).tolist() == [1, 0]
+    assert rp.nms([A, B], scores, 0.5, score_threshold=low).tolist() == [1]
+
+
+@pytest.mark.parametrize("box_format", [None, "xywh", "cxcywh", "corners"])
+@pytest.mark.parametrize(
+    ("dtype", "origin", "side"),
+    [("f8", 5e6, 0.1), ("g", 5e6, 0.1), ("i4", 2**30, 10), ("u8", 2**50, 10)],
+)
+def test_small_boxes_far_from_the_origin(box_format, dtype, origin, side):
+    """The second box is a duplicate of the first, and the third is beside them."""
+    lows = origin + np.array([[0, 0], [side / 10, 0], [side * 1.1, 0]])
+    seconds = side + (0 * lows if box_format in ("xywh", "cxcywh") else lows)
+    boxes = np.hstack([lows, seconds]).astype(dtype)
+    assert rp.nms(boxes, [3, 2, 1], 0.5, box_format=box_format).tolist() == [0, 2]
+    assert rp.batched_nms(boxes, [3, 2, 1], [7] * 3, 0.5, box_format=box_format).tolist() == [0, 2]
+
+
+def test_integers_that_float64_cannot_hold_are_refused():
+    with refused(ValueError, r"boxes row 1.*2\*\*53"):
+        rp.nms([A, (2**60, 0, 2**60 + 1, 1)], [1, 1], 0.5)
+
+
+def test_mostly_inverted_boxes_need_their_format_stated():
+    boxes = [[8, 1, 2, 5]] * 2 + [A] + [[0, 0, 0, 0]] * 9
+    scores = [3, 2, 1] + [0] * 9
+    with refused(ValueError, "boxes.*row 0.*box_format"):
+        rp.nms(boxes, scores, 0.5)
+    with refused(ValueError, "box_format"):
+        rp.batched_nms(boxes, scores, [0] * 12, 0.5)
+    for box_format, kept in ("xyxy", [0, 1, 2]), ("xywh", [0, 2]), ("corners", [0, 2]):
+        options = {"box_format": box_format, "score_threshold": 0}
+        assert check("nms", boxes, scores, 0.5, **options).tolist() == kept
+
+
+def test_a_few_inverted_boxes_do_not_stop_a_frame():
+    assert rp.nms([[8, 1, 2, 5]], [1], 0.5).tolist() == [0]
+    assert rp.nms([[8, 1, 2, 5]] * 2 + [A] * 2, [4, 3, 2, 1], 0.5).tolist() == [0, 1, 2]
+
+
+def test_a_float32_threshold_keeps_an_equal_overlap_as_onnxruntime_does():
+    boxes = np.array([A, (0, 0, 10, 3)], np.float32)
+    assert rp.nms(boxes, [2, 1], 0.3).tolist() == [0]
+    assert rp.nms(boxes, [2, 1], np.float32(0.3)).tolist() == [0, 1]
+
+
+def test_a_result_owns_only_its_own_memory():
+    kept = rp.nms(np.tile(np.float32(A), (1000, 1)), np.ones(1000), 0.5)
+    assert (kept.tolist(), kept.base) == ([0], None)
+
+
+@pytest.mark.process
+@pytest.mark.parametrize(
+    "bad", [{"iou_threshold": 2}, {"max_output": -1}, {"box_format": ""}, {"scores": [1]}]
+)
+def test_arguments_are_checked_before_any_copy(bad):
+    boxes = np.broadcast_to(np.float16(A), (10**6, 4))
+    valid = {"scores": boxes[:, 0], "classes": boxes[:, 0], "iou_threshold": 0.5}
+
+    def call():
+        with refused(ValueError, next(iter(bad))):
+            rp.batched_nms(boxes, **{**valid, **bad})
+
+    assert peak_allocation(call) < 100_000
 
 
 def test_any_view_and_type(rng):

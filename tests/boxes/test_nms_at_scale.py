@@ -81,6 +81,13 @@ def test_rotated_scenes(rng, scene, threshold):
     agree(reference.nms_rotated(*inputs), lambda: rp.nms_rotated(*inputs))
 
 
+def test_long_slanted_rows(rng):
+    rows = rng.permutation(1400) // 2 * 2.0
+    boxes = np.column_stack([-rows * math.sin(0.7), rows * math.cos(0.7), [[1e5, 1, 0.7]] * 1400])
+    expected = np.sort(np.unique(rows, return_index=True)[1]).astype(np.int64)
+    agree(expected, lambda: suppress_in_order(boxes, 0, rule="rotated"))
+
+
 @pytest.mark.parametrize(("count", "threshold"), [(60, 0), (60, 1), (800, 0.02), (800, 0.45)])
 def test_probiou(rng, count, threshold):
     boxes = turned(rng, scattered(rng, count))
