@@ -1,5 +1,7 @@
 """The scan finds every score that passes, in any type and with any strides, and no other."""
 
+import signal
+
 import numpy as np
 import pytest
 from reference import detection
@@ -144,3 +146,24 @@ def test_memory_follows_what_can_be_returned(rng, options):
 def test_a_large_selection_leaves_no_large_scratch(rng):
     scores = rng.random((1200, 600), np.float32)
     assert scratch_needed(lambda: select(scores, 0)) < 16_000_000
+
+
+@pytest.mark.process
+@pytest.mark.parametrize(("activation", "threshold"), [(None, 0.9), ("softmax", 0.9), (None, 0)])
+def test_a_signal_ends_a_long_selection(activation, threshold):
+    """There are four billion scores, which would take many seconds."""
+    scores, ticks = np.broadcast_to(np.float32(0.5), (2_000_000, 2000)), []
+
+    def tick(*_):
+        ticks.append(None)
+        if len(ticks) == 3:  # a call that only looked for signals at its end would see one
+            raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGALRM, tick)
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.01)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            select(scores, threshold, activation=activation)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import reference
+from reference import detection
 from support.cases import on_every_backend
 from support.checks import assert_close, refused
 from support.inputs import detector_outputs
@@ -96,12 +97,12 @@ def test_decoding(rng, backend, size_coding, delta_order, variances):
     inputs = deltas * 4, priors, rng.uniform(0.05, 0.3, variances).tolist()
     boxes = rp.decode_boxes(*inputs, size_coding=size_coding, delta_order=delta_order)
     assert boxes.dtype == np.float32
-    assert_close(boxes, reference.decode_boxes(*inputs, size_coding, delta_order), 1e-6)
+    assert_close(boxes, detection.decode_boxes(*inputs, size_coding, delta_order), 1e-6)
 
 
 def test_decoding_by_hand():
     priors, deltas = np.array([[10, 20, 30, 60]], "f4"), np.array([[1, -2, 0, 5 * np.log(2)]], "f4")
-    for implementation in (rp, reference):
+    for implementation in (rp, detection):
         assert_close(
             implementation.decode_boxes(deltas, priors), np.array([[12, -8, 32, 72]]), 1e-4
         )
@@ -113,7 +114,7 @@ def test_decoding_any_view_and_float_type(rng):
     deltas, _, priors = detector_outputs(rng, 9, 1)
     for view in [*VIEWS.values(), lambda a: a.astype("f2"), lambda a: a.astype("f8")]:
         inputs = view(deltas), view(priors)
-        assert_close(rp.decode_boxes(*inputs), reference.decode_boxes(*inputs), 1e-6)
+        assert_close(rp.decode_boxes(*inputs), detection.decode_boxes(*inputs), 1e-6)
     assert rp.decode_boxes(deltas[:0], priors[:0]).shape == (0, 4)
 
 

@@ -15,7 +15,6 @@ from .outputs import delta_table, network_output, quant_of_output, readable
 
 __all__ = ["decode_boxes"]
 
-BOX_FORMATS = ("xyxy", "xywh", "cxcywh", "corners")
 PRIOR_FORMATS = ("xyxy", "xywh", "cxcywh", "yxyx", "cycxhw")
 _SSD_VARIANCES = np.array([(0.1, 0.1, 0.2, 0.2)], np.float32)
 # So many priors that all end at one point are no accident.
@@ -165,21 +164,3 @@ def decode_boxes(
     coding = checked.coding(AnchorValues(readable(table), "deltas", quant), y_first, by_class)
     anchors, classes = np.indices((len(table), table.shape[1] if by_class else 1), np.int64)
     return narrowed(coding.decode(anchors.ravel(), classes.ravel())).reshape(table.shape)
-
-
-class plain_coding:
-    def __init__(self, box_format: str) -> None:
-        self.form = arguments.choice("box_format", box_format, BOX_FORMATS)
-
-    def decode(self, boxes: Array) -> Array:
-        rows = np.arange(len(boxes), dtype=np.int64)
-        return Coding(AnchorValues(boxes, "boxes", NO_QUANT), self.form).decode(rows, rows)
-
-
-def suppress(backend: Any, boxes: Any, scores: Any, groups: Any, count: int, *rest: Any) -> Any:
-    from ._overlap import nms
-
-    if len(rest) > 3 and rest[3] is not None:
-        rest[3].fill(-1)
-    scores = np.zeros(len(boxes), "f4") if scores is None else scores.astype("f4")
-    return nms(backend, boxes.astype("f4"), scores, groups, count + 1, *rest)

@@ -14,7 +14,9 @@ from .._core.arguments import brief
 from .._core.backends import selected
 from .._core.types import Array, ArrayLike, Floats, Indices, Quant, Size
 from ._detect import AnchorValues, BoxCounts, Coding
-from .decode import BOX_FORMATS, checked_priors, is_y_first, narrowed, prior_table, suppress
+from ._overlap import suppress
+from .box_arrays import stated_format
+from .decode import checked_priors, is_y_first, narrowed, prior_table
 from .outputs import (
     check_columns,
     delta_table,
@@ -264,7 +266,7 @@ def _plain_form(box_format: Any, prior_format: Any, variances: Any, size_coding:
         given = {"prior_format": prior_format, "variances": variances, "size_coding": size_coding}
         name = next(name for name, value in given.items() if value is not None)
         raise ValueError(f"{name} is for use with priors, got {brief(given[name])} and no priors")
-    return "xyxy" if box_format is None else arguments.choice("box_format", box_format, BOX_FORMATS)
+    return stated_format(box_format) or "xyxy"
 
 
 def _check_boxes(counts: BoxCounts, sample: BoxCounts, assumes_xyxy: bool, finish: _Finish) -> None:

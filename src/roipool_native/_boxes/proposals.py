@@ -15,7 +15,8 @@ from .._core.backends import selected
 from .._core.quant import NO_QUANT
 from .._core.types import Array, ArrayLike, Floats, Quant, Size
 from ._detect import AnchorValues, Coding, select
-from .decode import narrowed, prior_table, suppress, variance_rows
+from ._overlap import suppress
+from .decode import narrowed, prior_table, variance_rows
 from .outputs import MAX_SCORES, quant_of_output, readable
 
 __all__ = ["Proposals", "proposals"]
