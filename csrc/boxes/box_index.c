@@ -10,8 +10,7 @@ rp_box_index rp_lay_out_index(arena *memory, ptrdiff_t count) {
     index.slots = arena_take(memory, count, sizeof *index.slots);
     index.bounds = arena_take(memory, count, sizeof *index.bounds);
     index.pairs = arena_take(memory, count, sizeof *index.pairs);
-    /* The worst tree has 257 slots and three nodes. */
-    index.free_nodes = arena_take(memory, count / 64, sizeof *index.free_nodes);
+    index.free_nodes = arena_take(memory, count / SMALLEST_TREE, sizeof *index.free_nodes);
     return index;
 }
 

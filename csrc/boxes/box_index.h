@@ -19,10 +19,10 @@
 #include "core/sort.h"
 
 enum { FAN_OUT_BITS = 4, FAN_OUT = 1 << FAN_OUT_BITS };
-/* A shorter list is searched as quickly as a tree. */
-enum { SMALLEST_TREE = 256 };
-/* Building a tree costs about as much, for each box, as searching this many leaves. */
-enum { LEAVES_PER_BUILT_BOX = 8 };
+/* No tree needs more than one node for this many slots. */
+enum { SMALLEST_TREE = 64 };
+/* Building a tree costs about as much, for each box, as searching this many vectors of a list. */
+enum { VECTORS_PER_BUILT_BOX = 64 };
 /* What one leaf or node counts for between polls for Ctrl-C. */
 enum { LEAF_WORK = 32 };
 
@@ -42,7 +42,7 @@ typedef struct {
     uint32_t start, capacity; /* of its slots */
     uint32_t length;          /* the slots to search */
     uint32_t shift;           /* a child of the root has 1 << shift slots */
-    int64_t leaves_searched;  /* as a list */
+    int64_t vectors_searched; /* as a list */
     rp_node *root;            /* null for a list */
 } rp_box_group;
 
@@ -74,9 +74,9 @@ rp_box_index rp_lay_out_index(arena *memory, ptrdiff_t count);
 void rp_index_add(const rp_box_index *index, rp_box_group *members, uint32_t item);
 void rp_index_remove(const rp_box_index *index, uint32_t item);
 
-INLINE bool wants_tree(const rp_box_group *members) {
+INLINE bool wants_tree(const rp_box_group *members, bool eager) {
     return members->length >= SMALLEST_TREE && !members->root &&
-           members->leaves_searched > (int64_t)members->capacity * LEAVES_PER_BUILT_BOX;
+           (eager || members->vectors_searched > (int64_t)members->capacity * VECTORS_PER_BUILT_BOX);
 }
 
 /* Turns a list into a tree. The payloads of the first `expected` pairs are the items that may be

@@ -90,7 +90,7 @@ ptrdiff_t rp_suppress(const rp_nms *job, rp_backend backend, void *scratch,
     for (uint32_t item = 0; item < (size_t)boxes.count && (kept < job->max_output || leaders);
          item++) {
         rp_box_group *members = group_of_item(&boxes, item);
-        if (wants_tree(members))
+        if (wants_tree(members, job->eager_trees))
             switch_to_tree(&boxes, members, kinds, item);
         if (interrupted(interrupt, PAIR_WORK))
             return -1;

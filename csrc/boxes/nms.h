@@ -24,6 +24,7 @@ typedef struct {
     ptrdiff_t group_count;
     double iou_threshold; /* at 1 or more, nothing is compared */
     ptrdiff_t max_output;
+    bool eager_trees; /* for tests: build trees long before they pay, to the same result */
     int64_t *kept;    /* out: up to min(count, max_output) rows, best first */
     int64_t *leaders; /* null, or out: each row's best kept suppressor, itself if kept, or -1 */
 } rp_nms;

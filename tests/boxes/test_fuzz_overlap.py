@@ -8,6 +8,7 @@ from support.checks import assert_close
 from support.fuzz import any_float, choice, ends, explore, generators, views
 from support.inputs import clustered_boxes
 from support.memory import guarded, run_with_guarded_scratch
+from support.scenes import eager_trees
 
 import roipool_native as rp
 
@@ -36,6 +37,8 @@ def suppression(draw):
         assert_close(rp.soft_nms(*inputs, method="linear", **options)[0], soft)
 
     on_every_backend(lambda: run_with_guarded_scratch(run, end))
+    with eager_trees():
+        on_every_backend(run)
 
 
 def test_suppression():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.checks import assert_close
 from support.memory import guarded, run_with_guarded_scratch
-from support.scenes import scattered, turned
+from support.scenes import eager_trees, scattered, turned
 
 import roipool_native as rp
 
@@ -13,12 +13,16 @@ pytestmark = [pytest.mark.usefixtures("backend"), pytest.mark.parametrize("end",
 
 def check(function, arrays, end):
     expected = function(*arrays)
-    run_with_guarded_scratch(
-        lambda: assert_close(function(*(guarded(a, end) for a in arrays)), expected), end
-    )
+
+    def run():
+        assert_close(function(*(guarded(array, end) for array in arrays)), expected)
+
+    run_with_guarded_scratch(run, end)
+    with eager_trees():
+        run_with_guarded_scratch(run, end)
 
 
-@pytest.mark.parametrize("count", [1, 17, 900])
+@pytest.mark.parametrize("count", [1, 17, 257])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_suppression(rng, end, count, dtype):
     boxes, scores = scattered(rng, count).astype(dtype), rng.random(count).astype(dtype)

@@ -9,18 +9,19 @@ import pytest
 from reference import overlap as reference
 from support.cases import on_every_backend
 from support.checks import assert_close
-from support.scenes import SCENES, scattered, turned
+from support.scenes import SCENES, eager_trees, scattered, turned
 
 import roipool_native as rp
 from roipool_native._boxes import _overlap
 from roipool_native._core.backends import selected
 
-# A list becomes a tree at about the 500th of these that is kept.
-COUNT = 1000
+COUNT = 400  # enough for two levels of nodes
 
 
 def agree(expected, run):
     on_every_backend(lambda: assert_close(run(), expected))
+    with eager_trees():
+        on_every_backend(lambda: assert_close(run(), expected, note="with eager trees"))
 
 
 def suppress_in_order(boxes, threshold, max_output=sys.maxsize, **options):
@@ -37,14 +38,14 @@ def test_scenes(rng, scene, dtype, threshold):
 
 
 def test_each_class_has_a_tree_of_its_own(rng):
-    boxes, scores = scattered(rng, 2100).astype("f4"), rng.random(2100)
-    inputs = boxes, scores, rng.choice(3, 2100, p=[0.49, 0.02, 0.49]), 0
+    boxes, scores = scattered(rng, 800).astype("f4"), rng.random(800)
+    inputs = boxes, scores, rng.choice(3, 800, p=[0.49, 0.02, 0.49]), 0
     expected = reference.batched_nms(*inputs)
     agree(expected, lambda: rp.batched_nms(*inputs))
-    agree(expected[:1400], lambda: rp.batched_nms(*inputs, max_output=1400))
+    agree(expected[:500], lambda: rp.batched_nms(*inputs, max_output=500))
 
 
-@pytest.mark.parametrize("count", [4096, 4097, 70_000])
+@pytest.mark.parametrize("count", [256, 257, 4096, 4097, pytest.param(70_000, marks=pytest.mark.exhaustive)])
 def test_deep_trees(rng, count):
     """Half of the boxes, in any order, are copies of the other half, which are all apart."""
     cells = rng.permutation(count) // 2
@@ -55,20 +56,20 @@ def test_deep_trees(rng, count):
 
 @pytest.mark.parametrize(("offset", "scale"), [(5e6, 0.01), (0, 1e-40), (1e61, 1e50)])
 def test_float64_boxes_that_float32_cannot_tell_apart(rng, offset, scale):
-    boxes, scores = scattered(rng, 800) * scale + offset, rng.random(800)
+    boxes, scores = scattered(rng, COUNT) * scale + offset, rng.random(COUNT)
     boxes[::9] -= 2 * offset
     agree(reference.nms(boxes, scores, 0.2), lambda: rp.nms(boxes, scores, 0.2))
 
 
-@pytest.mark.parametrize("max_output", [3, 700])
+@pytest.mark.parametrize("max_output", [3, 200])
 def test_the_best_suppressor_leads_each_cluster(rng, max_output):
-    boxes = scattered(rng, 1400).astype("f4")
-    expected = np.full(1400, -1, np.int64)
-    for cluster in reference.clusters(boxes, -np.arange(1400), 0.05, max_output=max_output):
+    boxes = scattered(rng, COUNT).astype("f4")
+    expected = np.full(COUNT, -1, np.int64)
+    for cluster in reference.clusters(boxes, -np.arange(COUNT), 0.05, max_output=max_output):
         expected[cluster] = cluster[0]
 
     def run():
-        leaders = np.empty(1400, np.int64)
+        leaders = np.empty(COUNT, np.int64)
         assert len(suppress_in_order(boxes, 0.05, max_output, leaders=leaders)) == max_output
         return leaders
 
@@ -77,18 +78,18 @@ def test_the_best_suppressor_leads_each_cluster(rng, max_output):
 
 @pytest.mark.parametrize(("scene", "threshold"), [("scattered", 0), ("padded", 0.2)])
 def test_rotated_scenes(rng, scene, threshold):
-    inputs = turned(rng, SCENES[scene](rng, 1200)), rng.random(1200), threshold
+    inputs = turned(rng, SCENES[scene](rng, COUNT)), rng.random(COUNT), threshold
     agree(reference.nms_rotated(*inputs), lambda: rp.nms_rotated(*inputs))
 
 
 def test_long_slanted_rows(rng):
-    rows = rng.permutation(1400) // 2 * 2.0
-    boxes = np.column_stack([-rows * math.sin(0.7), rows * math.cos(0.7), [[1e5, 1, 0.7]] * 1400])
+    rows = rng.permutation(COUNT) // 2 * 2.0
+    boxes = np.column_stack([-rows * math.sin(0.7), rows * math.cos(0.7), [[1e5, 1, 0.7]] * COUNT])
     expected = np.sort(np.unique(rows, return_index=True)[1]).astype(np.int64)
     agree(expected, lambda: suppress_in_order(boxes, 0, rule="rotated"))
 
 
-@pytest.mark.parametrize(("count", "threshold"), [(60, 0), (60, 1), (800, 0.02), (800, 0.45)])
+@pytest.mark.parametrize(("count", "threshold"), [(60, 0), (60, 1), (COUNT, 0.02), (COUNT, 0.45)])
 def test_probiou(rng, count, threshold):
     boxes = turned(rng, scattered(rng, count))
     boxes[::70, 2:4], boxes[5::70, 2:4] = 0, 1e-3  # these meet from any distance
@@ -101,7 +102,7 @@ def test_probiou(rng, count, threshold):
     ("scene", "method"), [("mixed_sizes", "gaussian"), ("padded", "gaussian"), ("grid", "linear")]
 )
 def test_soft_scenes(rng, scene, method):
-    inputs = SCENES[scene](rng, 600).astype("f4"), rng.random(600, np.float32)
+    inputs = SCENES[scene](rng, COUNT).astype("f4"), rng.random(COUNT, np.float32)
     options = {"method": method, "score_threshold": 0.1, "iou_threshold": 0.1, "sigma": 0.1}
     indices, scores = reference.soft_nms(*inputs, **options)
     agree(indices, lambda: rp.soft_nms(*inputs, **options)[0])

@@ -1,6 +1,21 @@
 """Boxes laid out in the ways that test a spatial index, and rotated boxes."""
 
+from contextlib import contextmanager
+from functools import partial
+
 import numpy as np
+import pytest
+
+from roipool_native._boxes import _overlap
+
+
+@contextmanager
+def eager_trees():
+    """Have NMS put a group into a tree from its 64th box on, not only once that pays."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in "suppress", "suppress_softly":
+            patch.setattr(_overlap, name, partial(getattr(_overlap, name), eager_trees=True))
+        yield
 
 
 def _at(origins, sides):

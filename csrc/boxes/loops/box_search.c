@@ -37,20 +37,35 @@ INLINE unsigned over_quota(group widths, group heights, const float *quotas, flo
     return group_bits(over);
 }
 
+typedef struct {
+    ptrdiff_t slot;
+    unsigned lanes;
+} leaf_hits;
+
+/* Returns the first leaf with any hit, from `slot` up to `stop`. Out of line, so that its vectors
+ * need not outlive a call of the visitor. */
+NOINLINE leaf_hits next_hits(const rp_box_index *index, const rp_bounds *box, ptrdiff_t slot,
+                             ptrdiff_t stop) {
+    const float *c = box->corners;
+    unsigned lanes;
+    while (!(lanes = over_quota(shared_lengths(index->x1 + slot, index->x2 + slot, c[0], c[2]),
+                                shared_lengths(index->y1 + slot, index->y2 + slot, c[1], c[3]),
+                                index->quota + slot, box->quota)) &&
+           (slot += FAN_OUT) < stop) {
+    }
+    return (leaf_hits){slot, lanes};
+}
+
 /* Visits the leaves from `slot` up to `stop`. Returns the slot that ended the search, or -1. */
 INLINE ptrdiff_t search_leaves(const query *q, ptrdiff_t slot, ptrdiff_t stop) {
-    const rp_box_index index = *q->index;
-    const rp_bounds box = *q->box;
-    const float *c = box.corners;
-    for (; slot < stop; slot += FAN_OUT) {
-        unsigned lanes = over_quota(shared_lengths(index.x1 + slot, index.x2 + slot, c[0], c[2]),
-                                    shared_lengths(index.y1 + slot, index.y2 + slot, c[1], c[3]),
-                                    index.quota + slot, box.quota);
-        for (; __builtin_expect(lanes != 0, 0); lanes &= lanes - 1) {
-            const ptrdiff_t found = slot + __builtin_ctz(lanes);
-            if (found < q->end && q->visit(q->context, index.items[found]))
+    while (slot < stop) {
+        leaf_hits hits = next_hits(q->index, q->box, slot, stop);
+        for (; hits.lanes; hits.lanes &= hits.lanes - 1) {
+            const ptrdiff_t found = hits.slot + __builtin_ctz(hits.lanes);
+            if (found < q->end && q->visit(q->context, q->index->items[found]))
                 return found;
         }
+        slot = hits.slot + FAN_OUT;
     }
     return -1;
 }
@@ -81,7 +96,7 @@ static void search(const rp_box_index *index, rp_box_group *members, const rp_bo
     }
     const ptrdiff_t last = search_leaves(&q, start, q.end);
     const int64_t leaves = ((last < 0 ? q.end : last) - start) >> FAN_OUT_BITS;
-    members->leaves_searched += leaves;
+    members->vectors_searched += leaves * GROUP_VECS;
     index->interrupt->work += leaves * LEAF_WORK;
 }
 

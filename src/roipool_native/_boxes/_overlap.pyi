@@ -15,6 +15,7 @@ def suppress(
     max_output: int,
     leaders: Indices | None = None,
     rule: str = "iou",
+    eager_trees: bool = False,
 ) -> Indices: ...
 def suppress_softly(
     backend: Backend,
@@ -26,6 +27,7 @@ def suppress_softly(
     score_threshold: float,
     max_output: int,
     sigma: float,
+    eager_trees: bool = False,
 ) -> tuple[Indices, Floats]: ...
 def fill_iou(backend: Backend, boxes1: Array, boxes2: Array, out: Floats) -> None: ...
 
@@ -42,5 +44,3 @@ class Paster:
     ) -> None: ...
     def windows(self) -> Indices: ...
     def paste(self, row: int, mask: Array, patch: Array) -> None: ...
-
-nms = suppress

@@ -90,6 +90,7 @@ cdef first(array, Py_ssize_t count):
 def suppress(
     backend, boxes, scores, groups, Py_ssize_t group_count, double iou_threshold,
     double score_threshold, Py_ssize_t max_output, leaders=None, str rule="iou",
+    bint eager_trees=False,
 ):
     """Return the indices of the kept boxes. Without `scores`, the boxes are in order already."""
     indices = empty(min(max_output, len(boxes)), INT64)
@@ -99,6 +100,7 @@ def suppress(
         rows, values, labels, group_count, iou_threshold, score_threshold, kept
     )
     job.rule, job.leaders = <c.rp_overlap_rule><int>RULES[rule], <int64_t *>clusters.view.buf
+    job.eager_trees = eager_trees
     cdef rp_backend code = <rp_backend><int>backend.code
     cdef Scratch scratch = scratch_of(c.rp_nms_scratch(&job))
     cdef rp_interrupt interrupt = watch_signals()
@@ -111,7 +113,7 @@ def suppress(
 
 def suppress_softly(
     backend, boxes, scores, groups, Py_ssize_t group_count, double iou_threshold,
-    double score_threshold, Py_ssize_t max_output, double sigma,
+    double score_threshold, Py_ssize_t max_output, double sigma, bint eager_trees=False,
 ):
     """Return the indices and scores of the kept boxes. A `sigma` of 0 means linear decay."""
     indices = empty(min(max_output, len(boxes)), INT64)
@@ -121,6 +123,7 @@ def suppress_softly(
     cdef c.rp_soft_nms job
     job.nms = nms_job(rows, values, labels, group_count, iou_threshold, score_threshold, kept)
     job.sigma, job.kept_scores = sigma, <float *>kept_scores.view.buf
+    job.nms.eager_trees = eager_trees
     cdef rp_backend code = <rp_backend><int>backend.code
     cdef Scratch scratch = scratch_of(c.rp_soft_nms_scratch(&job))
     cdef rp_interrupt interrupt = watch_signals()
@@ -185,6 +188,3 @@ cdef class Paster:
                 &self.job, &source.matrix, self.box(row), &target.matrix, scratch.data, &interrupt
             )
         raise_if_interrupted(&interrupt)
-
-
-nms = suppress

@@ -13,7 +13,7 @@ cdef extern from "boxes/nms.h" nogil:
         rp_overlap_rule rule
         const void *boxes
         const void *scores
-        bint boxes_f64, scores_f64
+        bint boxes_f64, scores_f64, eager_trees
         const int64_t *groups
         ptrdiff_t count, group_count, max_output
         double iou_threshold, score_threshold

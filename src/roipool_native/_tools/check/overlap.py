@@ -18,8 +18,8 @@ def cases(rng: np.random.Generator) -> Iterator[Case]:
     yield Case("nms", "", partial(rp.nms, boxes, scores, 0.4))
     yield Case("batched_nms", "", partial(rp.batched_nms, boxes, scores, classes, 0.4))
     # So many of these are kept that they go into a tree.
-    spread = random_boxes(rng, 1200) + np.tile(rng.integers(0, 2000, (1200, 2)), 2)
-    yield Case("nms", "spread out", partial(rp.nms, spread, rng.random(1200), 0.2))
+    spread = random_boxes(rng, 2000) + np.tile(rng.integers(0, 4000, (2000, 2)), 2)
+    yield Case("nms", "spread out", partial(rp.nms, spread, rng.random(2000), 0.2))
     for method in "gaussian", "linear":
         yield Case("soft_nms", method, partial(rp.soft_nms, boxes, scores, method=method))
     yield Case("box_iou", "", partial(rp.box_iou, boxes[:9], boxes[9:]))
