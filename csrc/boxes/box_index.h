@@ -76,7 +76,8 @@ void rp_index_remove(const rp_box_index *index, uint32_t item);
 
 INLINE bool wants_tree(const rp_box_group *members, bool eager) {
     return members->length >= SMALLEST_TREE && !members->root &&
-           (eager || members->vectors_searched > (int64_t)members->capacity * VECTORS_PER_BUILT_BOX);
+           (eager ||
+            members->vectors_searched > (int64_t)members->capacity * VECTORS_PER_BUILT_BOX);
 }
 
 /* Turns a list into a tree. The payloads of the first `expected` pairs are the items that may be

@@ -40,9 +40,9 @@ float rp_rotated_iou(const rp_rotated *a, const rp_rotated *b) {
     /* Boxes that one of the four axes separates give exactly 0, whatever the integral's rounding.
      */
     const rp_rotated turned = {0, 0, w, h, r.cos, r.sin};
-    if ((fabs(r.x) >= w + half_extent_x(&r)) | (fabs(r.y) >= h + half_extent_y(&r)) |
-        (fabs(r.x * r.cos + r.y * r.sin) >= r.half_width + half_extent_x(&turned)) |
-        (fabs(r.y * r.cos - r.x * r.sin) >= r.half_height + half_extent_y(&turned)))
+    if (fabs(r.x) >= w + half_extent_x(&r) || fabs(r.y) >= h + half_extent_y(&r) ||
+        fabs(r.x * r.cos + r.y * r.sin) >= r.half_width + half_extent_x(&turned) ||
+        fabs(r.y * r.cos - r.x * r.sin) >= r.half_height + half_extent_y(&turned))
         return 0;
 
     const double ux = r.half_width * r.cos, uy = r.half_width * r.sin;

@@ -45,7 +45,9 @@ def test_each_class_has_a_tree_of_its_own(rng):
     agree(expected[:500], lambda: rp.batched_nms(*inputs, max_output=500))
 
 
-@pytest.mark.parametrize("count", [256, 257, 4096, 4097, pytest.param(70_000, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize(
+    "count", [256, 257, 4096, 4097, pytest.param(70_000, marks=pytest.mark.exhaustive)]
+)
 def test_deep_trees(rng, count):
     """Half of the boxes, in any order, are copies of the other half, which are all apart."""
     cells = rng.permutation(count) // 2
