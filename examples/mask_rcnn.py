@@ -98,6 +98,7 @@ def seeded(make: Callable[..., Any], image: torch.Tensor) -> Any:
     for layer in model.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.train().momentum = 1  # the run below sets its statistics
+            layer.bias += 1  # or the random layers amplify rounding errors a thousandfold
     spread(model.rpn.head.cls_logits, 2)
     spread(model.rpn.head.bbox_pred, 0.3)
     spread(model.roi_heads.box_predictor.cls_score, 2)
