@@ -11,7 +11,9 @@ from support.memory import run_with_guarded_scratch
 
 def detection(draw):
     rng, classes, dtype = draw(generators), draw(st.integers(2, 90)), draw(choice(DTYPES))
-    (deltas, scores, priors), options = stored_outputs(rng, draw(st.integers(1, 150)), classes, dtype)
+    (deltas, scores, priors), options = stored_outputs(
+        rng, draw(st.integers(1, 150)), classes, dtype
+    )
     if dtype in FLOATS:
         for value in draw(st.lists(choice([np.nan, np.inf, -np.inf, 6e4]), max_size=2)):
             deltas[rng.integers(len(deltas)), rng.integers(2)] = value

@@ -104,6 +104,15 @@ INLINE ptrdiff_t skip_lines(rp_comparison comparison, const char *first, ptrdiff
     return bytes;
 }
 
+/* Of rows of just 64 bytes: the first from `top` on that is within eight of a hit or of the end. */
+INLINE ptrdiff_t skip_rows(rp_comparison comparison, const rp_matrix *m, ptrdiff_t top,
+                           uint32_t bits) {
+    while (top + ROWS_AT_ONCE <= m->rows &&
+           !any_reaches(comparison, matrix_at(m, top, 0), m->row_stride, ROWS_AT_ONCE, bits))
+        top += ROWS_AT_ONCE;
+    return top;
+}
+
 INLINE uint16_t *list_block(rp_comparison comparison, const rp_matrix *block, uint32_t bits,
                             ptrdiff_t index, uint16_t *hits) {
     const rp_matrix m = *block;
@@ -115,8 +124,10 @@ INLINE uint16_t *list_block(rp_comparison comparison, const rp_matrix *block, ui
         return hits;
     }
     for (ptrdiff_t top = 0; top < m.rows; top += ROWS_AT_ONCE) {
+        if (bytes == LINE && (top = skip_rows(comparison, &m, top, bits)) == m.rows)
+            break;
         const ptrdiff_t bottom = least(top + ROWS_AT_ONCE, m.rows);
-        const bool long_rows = bytes >= LINE, together = long_rows && m.rows >= ROWS_AT_ONCE;
+        const bool long_rows = bytes >= LINE, together = bytes > LINE && m.rows >= ROWS_AT_ONCE;
         const char *first = matrix_at(&m, together ? bottom - ROWS_AT_ONCE : 0, 0);
         for (ptrdiff_t at = 0; at < bytes; at += LINE) {
             if (together &&

@@ -1,6 +1,7 @@
 """Priors, score selection and decoding. The callers have checked the shapes."""
 
 cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stddef cimport ptrdiff_t
@@ -33,6 +34,19 @@ cdef enum:
     SAMPLED_SCORES = 64
     SAMPLED_BOXES = 16
     BOXES_PER_SIGNAL_CHECK = 1 << 18
+
+cdef object empty = np.empty
+cdef object INT64 = np.dtype(np.int64)
+cdef object FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
+
+
+cdef char *data_of(array) except? NULL:
+    """The memory of a dense array that only we hold. A typed memoryview costs seven times more."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+    cdef char *data = <char *>view.buf
+    PyBuffer_Release(&view)
+    return data
 
 
 def prior_boxes(
@@ -110,31 +124,38 @@ def select(
     job.multi_label, job.rank_by_logit = multi_label, True
     if class_thresholds is not None:
         job.class_thresholds = &class_thresholds[0]
+    return run_selection(backend, &job, with_logits)
 
+
+cdef tuple run_selection(backend, const c.rp_selection *job, bint with_logits):
+    """Return what `select` does, for any job."""
     cdef rp_backend code = backend.code
     cdef rp_interrupt interrupt = watch_signals()
-    cdef ptrdiff_t capacity = -1, count = max(LEAST_ROOM, 2 * min(limit, MOST_ROOM // 2))
-    count = min(count, scores.view.len // scores.view.itemsize)
+    cdef int64_t scores = 0
+    for level in job.levels[:job.level_count]:
+        scores += <int64_t>level.rows * level.columns * level.slots * job.classes
+    cdef ptrdiff_t capacity = -1, count = max(LEAST_ROOM, 2 * min(job.limit, MOST_ROOM // 2))
+    count = <ptrdiff_t>min(<int64_t>count, scores)
     cdef Scratch scratch = None
     while count > capacity:
         capacity, scratch = count, None
-        scratch = scratch_of(c.rp_select_scratch(&job, capacity))
+        scratch = scratch_of(c.rp_select_scratch(job, capacity))
         with nogil:
-            count = c.rp_select(&job, code, capacity, scratch.data, &interrupt)
+            count = c.rp_select(job, code, capacity, scratch.data, &interrupt)
         raise_if_interrupted(&interrupt)
 
-    result = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.float32)
-    cdef int64_t[::1] anchors = result[0], classes = result[1]
-    cdef float[::1] values = result[2]
-    cdef double[::1] logits
-    cdef double *ranks = NULL
+    result = empty(count, INT64), empty(count, INT64), empty(count, FLOAT32)
     if with_logits:
-        result += (np.empty(count, np.float64),)
-        logits = result[3]
-        ranks = &logits[0]
+        result += (empty(count, FLOAT64),)
+    cdef char *data[4]
+    data[3] = NULL
+    cdef Py_ssize_t i
+    for i in range(len(result)):
+        data[i] = data_of(result[i])
     with nogil:
         c.rp_read_candidates(
-            &job, capacity, scratch.data, count, &anchors[0], &classes[0], &values[0], ranks
+            job, capacity, scratch.data, count,
+            <int64_t *>data[0], <int64_t *>data[1], <float *>data[2], <double *>data[3],
         )
     return result
 
@@ -196,22 +217,25 @@ cdef class Coding:
         self.coding.gain[1], self.coding.gain[0] = gain
         self.coding.extent[1], self.coding.extent[0] = extent
 
-    def decode(
-        self, const int64_t[::1] anchors not None, const int64_t[::1] classes not None,
-        BoxCounts counts=None,
-    ):
-        """Return the corners of these candidates, in float64 if deltas or priors are."""
-        cdef Py_ssize_t start = 0, count, total = anchors.shape[0]
-        result = np.empty((total, 4), np.float64 if self.in_float64 else np.float32)
-        cdef Matrix boxes = Matrix(result, "boxes")
+    def decode(self, anchors, classes, BoxCounts counts=None):
+        """Return the corners of some candidates, in float64 if deltas or priors are.
+
+        `anchors` and `classes` are dense int64 arrays of valid indices.
+        """
+        cdef Py_ssize_t start = 0, count, total = len(anchors)
+        cdef Py_ssize_t box_bytes = 4 * (sizeof(double) if self.in_float64 else sizeof(float))
+        result = empty((total, 4), FLOAT64 if self.in_float64 else FLOAT32)
+        cdef char *boxes = data_of(result)
+        cdef const int64_t *rows = <int64_t *>data_of(anchors)
+        cdef const int64_t *labels = <int64_t *>data_of(classes)
         if counts is None:
             counts = BoxCounts()
         while start < total:
             count = min(total - start, BOXES_PER_SIGNAL_CHECK)
             with nogil:
                 c.rp_decode_boxes(
-                    &self.coding, &anchors[start], &classes[start], count, self.in_float64,
-                    <char *>boxes.matrix.data + start * boxes.matrix.row_stride, &counts.counts,
+                    &self.coding, rows + start, labels + start, count, self.in_float64,
+                    boxes + start * box_bytes, &counts.counts,
                 )
             start += count
             PyErr_CheckSignals()

@@ -92,10 +92,14 @@ def _last_stage(options: Options) -> list[Contender]:
     heads = peers.load("torchvision").models.detection.roi_heads.RoIHeads(
         None, None, None, 0.5, 0.5, 512, 0.25, None, 0.05, 0.5, DETECTIONS
     )
-    tensors = [*map(import_module("torch").from_numpy, (logits, deltas.reshape(PROPOSALS, -1), boxes))]
+    tensors = [
+        *map(import_module("torch").from_numpy, (logits, deltas.reshape(PROPOSALS, -1), boxes))
+    ]
 
     def theirs() -> list[Any]:
-        return [part[0] for part in heads.postprocess_detections(*tensors[:2], tensors[2:], [IMAGE])]
+        return [
+            part[0] for part in heads.postprocess_detections(*tensors[:2], tensors[2:], [IMAGE])
+        ]
 
     return [Contender("ours", run, check), Contender("torchvision", theirs, check)]
 
