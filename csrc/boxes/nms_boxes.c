@@ -3,8 +3,6 @@
 /* Bounds that are rounded from float64 stop here, where no product overflows or vanishes. */
 #define LARGEST_BOUND 1e18
 #define SMALLEST_MARGIN 1e-18
-/* A smaller quota may have been rounded up by more than its slack. */
-#define SMALLEST_QUOTA 1e-30f
 
 #define QUARTER_TURN 1.5707963267948966
 
@@ -23,13 +21,13 @@ void rp_lay_out_nms(rp_nms_boxes *boxes, const rp_nms *job, arena *memory) {
     boxes->index = rp_lay_out_index(memory, job->count);
 }
 
-static ptrdiff_t passing_rows(const rp_nms *job, rp_pair *rows) {
-    const double threshold = job->scores_f64 ? job->score_threshold : (float)job->score_threshold;
+static ptrdiff_t passing_rows(const rp_nms job, rp_pair *rows) {
+    const double threshold = job.scores_f64 ? job.score_threshold : (float)job.score_threshold;
     ptrdiff_t count = 0;
-    for (ptrdiff_t row = 0; row < job->count; row++) {
-        const double score = job->scores ? real_at(job->scores, job->scores_f64, row) : 0;
+    for (ptrdiff_t row = 0; row < job.count; row++) {
+        const double score = job.scores ? real_at(job.scores, job.scores_f64, row) : 0;
         rows[count] = (uint32_t)row;
-        count += !job->scores || !(isnan(score) || score <= threshold);
+        count += !job.scores || !(isnan(score) || score <= threshold);
     }
     return count;
 }
@@ -41,19 +39,18 @@ INLINE uint32_t falling_key_f64(double score, int shift) {
 }
 
 /* The sort is stable, so float64 scores can be sorted by their low half and then their high. */
-static void sort_rows(const rp_nms_boxes *boxes) {
-    const rp_nms *job = &boxes->job;
-    for (int shift = job->scores_f64 ? 0 : 32; shift < 64; shift += 32) {
-        if (interrupted(boxes->index.interrupt, 32 * (int64_t)boxes->count))
+static void sort_rows(const rp_nms job, rp_pair *rows, ptrdiff_t count, const rp_box_index *index) {
+    for (int shift = job.scores_f64 ? 0 : 32; shift < 64; shift += 32) {
+        if (interrupted(index->interrupt, 32 * (int64_t)count))
             return;
-        for (ptrdiff_t i = 0; i < boxes->count; i++) {
-            const uint32_t row = pair_payload(boxes->rows[i]);
-            boxes->rows[i] =
-                pair_of(job->scores_f64 ? falling_key_f64(((const double *)job->scores)[row], shift)
-                                        : falling_key(((const float *)job->scores)[row]),
-                        row);
+        for (ptrdiff_t i = 0; i < count; i++) {
+            const uint32_t row = pair_payload(rows[i]);
+            const uint32_t key = job.scores_f64
+                                     ? falling_key_f64(((const double *)job.scores)[row], shift)
+                                     : falling_key(((const float *)job.scores)[row]);
+            rows[i] = pair_of(key, row);
         }
-        rp_sort(boxes->rows, boxes->index.pairs, boxes->count);
+        rp_sort(rows, index->pairs, count);
     }
 }
 
@@ -121,20 +118,15 @@ void rp_list_items(rp_nms_boxes *boxes, bool sorted, rp_backend backend, rp_inte
     boxes->no_interrupt = (rp_interrupt){.poll = never};
     boxes->index.interrupt = interrupt ? interrupt : &boxes->no_interrupt;
     boxes->loops = FOR_BACKEND(rp_box_search, backend);
-    boxes->count = passing_rows(job, boxes->rows);
+    boxes->count = passing_rows(*job, boxes->rows);
     if (sorted && job->scores)
-        sort_rows(boxes);
+        sort_rows(*job, boxes->rows, boxes->count, &boxes->index);
     form_groups(boxes);
     boxes->frame = frame_for(boxes);
     const double threshold = job->iou_threshold < 1 ? job->iou_threshold : 1;
     boxes->distance_limit = job->rule == RP_PROBIOU ? rp_distance_limit(threshold) : 0;
     /* The slack covers the rounding of the search and of the exact test. */
     boxes->quota_per_area = (float)(0.999 * threshold / (1 + threshold));
-}
-
-INLINE float quota_of(const rp_nms_boxes *boxes, float area) {
-    const float quota = boxes->quota_per_area * area;
-    return quota >= SMALLEST_QUOTA ? quota : 0;
 }
 
 /* Rounds corners that are in the frame outwards. Those out of range are clamped, which
@@ -152,7 +144,7 @@ static rp_box_kind enclose(rp_nms_boxes *boxes, uint32_t item, const double *cor
     return RP_BOUNDED;
 }
 
-NOINLINE rp_box_kind measure_rotated(rp_nms_boxes *boxes, uint32_t item) {
+static rp_box_kind measure_rotated(rp_nms_boxes *boxes, uint32_t item) {
     rp_rotated box;
     if (!rp_read_rotated(boxes->job.boxes, boxes->job.boxes_f64, row_of(boxes, item), &box))
         return RP_NOT_FINITE;
@@ -177,7 +169,7 @@ NOINLINE rp_box_kind measure_rotated(rp_nms_boxes *boxes, uint32_t item) {
                    area);
 }
 
-NOINLINE rp_box_kind measure_f64(rp_nms_boxes *boxes, uint32_t item) {
+static rp_box_kind measure_f64(rp_nms_boxes *boxes, uint32_t item) {
     double c[4];
     memcpy(c, (const double *)boxes->job.boxes + 4 * row_of(boxes, item), sizeof c);
     if (!(isfinite(c[0]) && isfinite(c[1]) && isfinite(c[2]) && isfinite(c[3])))
@@ -191,20 +183,7 @@ NOINLINE rp_box_kind measure_f64(rp_nms_boxes *boxes, uint32_t item) {
 }
 
 rp_box_kind rp_measure_item(rp_nms_boxes *boxes, uint32_t item) {
-    if (boxes->job.rule != RP_IOU)
-        return measure_rotated(boxes, item);
-    if (boxes->job.boxes_f64)
-        return measure_f64(boxes, item);
-    rp_bounds *bounds = boxes->index.bounds + item;
-    const float *c =
-        memcpy(bounds->corners, (const float *)boxes->job.boxes + 4 * row_of(boxes, item),
-               sizeof bounds->corners);
-    const float width = c[2] - c[0], area = width * (c[3] - c[1]);
-    if (width > 0 && area > 0 && area <= FLT_MAX) {
-        bounds->quota = quota_of(boxes, area);
-        return RP_BOUNDED;
-    }
-    /* An area that overflows makes every IoU 0 or NaN, as no area does. */
-    return isfinite(c[0]) && isfinite(c[1]) && isfinite(c[2]) && isfinite(c[3]) ? RP_NO_AREA
-                                                                                : RP_NOT_FINITE;
+    if (is_plain(&boxes->job))
+        return measure_plain(boxes, item);
+    return boxes->job.rule == RP_IOU ? measure_f64(boxes, item) : measure_rotated(boxes, item);
 }

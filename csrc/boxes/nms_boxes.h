@@ -48,4 +48,25 @@ INLINE rp_box_group *group_of_item(const rp_nms_boxes *boxes, uint32_t item) {
     return boxes->groups + pair_key(boxes->rows[item]);
 }
 
+/* A tiny quota may have been rounded up by more than its slack, so it is dropped. */
+INLINE float quota_of(const rp_nms_boxes *boxes, float area) {
+    const float quota = boxes->quota_per_area * area;
+    return quota >= 1e-30f ? quota : 0;
+}
+
+/* The usual job, of float32 corners. They are their own bounds. */
+INLINE bool is_plain(const rp_nms *job) { return job->rule == RP_IOU && !job->boxes_f64; }
+
+INLINE rp_box_kind measure_plain(const rp_nms_boxes *boxes, uint32_t item) {
+    const float *row = (const float *)boxes->job.boxes + 4 * row_of(boxes, item);
+    const float x1 = row[0], y1 = row[1], x2 = row[2], y2 = row[3], area = (x2 - x1) * (y2 - y1);
+    if (x2 - x1 > 0 && area > 0 && area <= FLT_MAX) {
+        boxes->index.bounds[item] = (rp_bounds){{x1, y1, x2, y2}, quota_of(boxes, area)};
+        return RP_BOUNDED;
+    }
+    /* An area that overflows makes every IoU 0 or NaN, as no area does. */
+    return isfinite(x1) && isfinite(y1) && isfinite(x2) && isfinite(y2) ? RP_NO_AREA
+                                                                        : RP_NOT_FINITE;
+}
+
 #endif

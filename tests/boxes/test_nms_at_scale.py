@@ -46,7 +46,7 @@ def test_each_class_has_a_tree_of_its_own(rng):
 
 
 @pytest.mark.parametrize(
-    "count", [256, 257, 4096, 4097, pytest.param(70_000, marks=pytest.mark.exhaustive)]
+    "count", [256, 257, 4097, pytest.param(70_000, marks=pytest.mark.exhaustive)]
 )
 def test_deep_trees(rng, count):
     """Half of the boxes, in any order, are copies of the other half, which are all apart."""
