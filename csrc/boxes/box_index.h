@@ -18,6 +18,8 @@
 #include "core/interrupt.h"
 #include "core/sort.h"
 
+#define NO_ITEM UINT32_MAX
+
 enum { FAN_OUT_BITS = 4, FAN_OUT = 1 << FAN_OUT_BITS };
 /* No tree needs more than one node for this many slots. */
 enum { SMALLEST_TREE = 64 };
@@ -64,6 +66,10 @@ typedef struct {
     /* A list is visited in the order added, a tree in any. */
     void (*search)(const rp_box_index *index, rp_box_group *members, const rp_bounds *box,
                    rp_visitor visit, void *context);
+    /* For a list whose bounds are the boxes themselves, which spares the visitor's calls. Returns
+     * the first item whose float32 IoU with `box` exceeds the threshold, or NO_ITEM. */
+    uint32_t (*first_overlap)(const rp_box_index *index, rp_box_group *members,
+                              const rp_bounds *box, double threshold);
 } rp_search_loops;
 
 DECLARE_PER_BACKEND(rp_search_loops, rp_box_search);

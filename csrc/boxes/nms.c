@@ -2,8 +2,6 @@
  * suppresses it, and joins them if there is none. */
 #include "boxes/nms_boxes.h"
 
-#define NO_ITEM UINT32_MAX
-
 /* So few boxes are tested one by one sooner than a search is set up. */
 enum { SHORT_LIST = 2 };
 
@@ -13,30 +11,25 @@ typedef struct {
     bool any_will_do;
 } suppressor_search;
 
-INLINE bool suppresses(const rp_nms_boxes *boxes, bool plain, uint32_t earlier, uint32_t later) {
+INLINE bool suppresses(const rp_nms_boxes *boxes, uint32_t earlier, uint32_t later) {
     const rp_nms *job = &boxes->job;
-    const rp_bounds *bounds = boxes->index.bounds;
-    if (plain)
-        return iou_f32(bounds[earlier].corners, bounds[later].corners) > job->iou_threshold;
     if (job->rule == RP_IOU)
-        return iou_of_rows(job->boxes, true, row_of(boxes, earlier), row_of(boxes, later)) >
-               job->iou_threshold;
+        return iou_of_rows(job->boxes, job->boxes_f64, row_of(boxes, earlier),
+                           row_of(boxes, later)) > job->iou_threshold;
     const rp_rotated_shape *a = boxes->shapes + earlier, *b = boxes->shapes + later;
     return job->rule == RP_PROBIOU
                ? rp_gaussians_within(&a->gaussian, &b->gaussian, boxes->distance_limit)
                : rp_rotated_iou(&a->polygon, &b->polygon) > job->iou_threshold;
 }
 
-INLINE bool try_suppressor(suppressor_search *search, bool plain, uint32_t other) {
+static bool try_suppressor(void *context, uint32_t other) {
+    suppressor_search *search = context;
     search->boxes->index.interrupt->work += PAIR_WORK;
-    if (other > search->suppressor || !suppresses(search->boxes, plain, other, search->item))
+    if (other > search->suppressor || !suppresses(search->boxes, other, search->item))
         return false;
     search->suppressor = other;
     return search->any_will_do;
 }
-
-static bool try_plain(void *search, uint32_t other) { return try_suppressor(search, true, other); }
-static bool try_other(void *search, uint32_t other) { return try_suppressor(search, false, other); }
 
 /* Makes a tree with slots for this item and the rest of its group, and measures them for it. */
 NOINLINE void switch_to_tree(rp_nms_boxes *boxes, rp_box_group *members, uint8_t *kinds,
@@ -52,17 +45,20 @@ NOINLINE void switch_to_tree(rp_nms_boxes *boxes, rp_box_group *members, uint8_t
 
 INLINE uint32_t find_suppressor(const rp_nms_boxes *boxes, bool plain, rp_box_group *members,
                                 uint32_t item) {
+    const rp_box_index *index = &boxes->index;
+    const rp_bounds *box = index->bounds + item;
     if (plain && members->length <= SHORT_LIST) {
-        const uint32_t *others = boxes->index.items + members->start;
+        const uint32_t *others = index->items + members->start;
         for (uint32_t i = 0; i < members->length; i++)
-            if (suppresses(boxes, true, others[i], item))
+            if (iou_f32(index->bounds[others[i]].corners, box->corners) > boxes->job.iou_threshold)
                 return others[i];
         return NO_ITEM;
     }
+    if (plain && !members->root)
+        return boxes->loops->first_overlap(index, members, box, boxes->job.iou_threshold);
     /* A list gives the best suppressor first. A tree gives them in any order. */
     suppressor_search search = {boxes, item, NO_ITEM, !members->root || !boxes->job.leaders};
-    boxes->loops->search(&boxes->index, members, boxes->index.bounds + item,
-                         plain ? try_plain : try_other, &search);
+    boxes->loops->search(index, members, box, try_suppressor, &search);
     return search.suppressor;
 }
 

@@ -1,5 +1,6 @@
 /* Searching a box index: one box against the 16 of a leaf or a node at a time. */
 #include "boxes/box_index.h"
+#include "boxes/overlap.h"
 #include "simd.h"
 
 _Static_assert((int)FAN_OUT == (int)LINE_FLOATS, "a leaf is one group of vectors");
@@ -37,6 +38,13 @@ INLINE unsigned over_quota(group widths, group heights, const float *quotas, flo
     return group_bits(over);
 }
 
+INLINE unsigned leaf_lanes(const rp_box_index *index, const rp_bounds *box, ptrdiff_t slot) {
+    const float *c = box->corners;
+    return over_quota(shared_lengths(index->x1 + slot, index->x2 + slot, c[0], c[2]),
+                      shared_lengths(index->y1 + slot, index->y2 + slot, c[1], c[3]),
+                      index->quota + slot, box->quota);
+}
+
 typedef struct {
     ptrdiff_t slot;
     unsigned lanes;
@@ -46,13 +54,9 @@ typedef struct {
  * need not outlive a call of the visitor. */
 NOINLINE leaf_hits next_hits(const rp_box_index *index, const rp_bounds *box, ptrdiff_t slot,
                              ptrdiff_t stop) {
-    const float *c = box->corners;
-    unsigned lanes;
-    while (!(lanes = over_quota(shared_lengths(index->x1 + slot, index->x2 + slot, c[0], c[2]),
-                                shared_lengths(index->y1 + slot, index->y2 + slot, c[1], c[3]),
-                                index->quota + slot, box->quota)) &&
-           (slot += FAN_OUT) < stop) {
-    }
+    unsigned lanes = 0;
+    while (slot < stop && !(lanes = leaf_lanes(index, box, slot)))
+        slot += FAN_OUT;
     return (leaf_hits){slot, lanes};
 }
 
@@ -86,6 +90,12 @@ static bool search_node(const query *q, const rp_node *node, ptrdiff_t start, ui
     return false;
 }
 
+INLINE void count_work(const rp_box_index *index, rp_box_group *members, ptrdiff_t last_slot) {
+    const int64_t leaves = (last_slot - (ptrdiff_t)members->start) >> FAN_OUT_BITS;
+    members->vectors_searched += leaves * GROUP_VECS;
+    index->interrupt->work += leaves * LEAF_WORK;
+}
+
 static void search(const rp_box_index *index, rp_box_group *members, const rp_bounds *box,
                    rp_visitor visit, void *context) {
     const ptrdiff_t start = members->start;
@@ -95,9 +105,23 @@ static void search(const rp_box_index *index, rp_box_group *members, const rp_bo
         return;
     }
     const ptrdiff_t last = search_leaves(&q, start, q.end);
-    const int64_t leaves = ((last < 0 ? q.end : last) - start) >> FAN_OUT_BITS;
-    members->vectors_searched += leaves * GROUP_VECS;
-    index->interrupt->work += leaves * LEAF_WORK;
+    count_work(index, members, last < 0 ? q.end : last);
 }
 
-const rp_search_loops PER_BACKEND(rp_box_search) = {search};
+static uint32_t first_overlap(const rp_box_index *index, rp_box_group *members,
+                              const rp_bounds *box, double threshold) {
+    const ptrdiff_t end = (ptrdiff_t)members->start + (ptrdiff_t)members->length;
+    for (ptrdiff_t slot = members->start; slot < end; slot += FAN_OUT)
+        for (unsigned lanes = leaf_lanes(index, box, slot); lanes; lanes &= lanes - 1) {
+            const ptrdiff_t i = slot + __builtin_ctz(lanes);
+            const float other[4] = {index->x1[i], index->y1[i], index->x2[i], index->y2[i]};
+            if (i < end && iou_f32(other, box->corners) > threshold) {
+                count_work(index, members, slot);
+                return index->items[i];
+            }
+        }
+    count_work(index, members, end);
+    return NO_ITEM;
+}
+
+const rp_search_loops PER_BACKEND(rp_box_search) = {search, first_overlap};
