@@ -1,1 +1,7 @@
-__all__: list[str] = []
+"""Raw detector heads in, objects out."""
+
+from .decoder import Decoder
+from .forms import Family, Form
+from .objects import Objects
+
+__all__ = ["Decoder", "Family", "Form", "Objects"]
