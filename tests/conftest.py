@@ -7,7 +7,7 @@ import pytest
 
 import roipool_native as rp
 from roipool_native._core.backends import use_tier
-from roipool_native._pooling import scheduler as _scheduler
+from roipool_native._pooling import cutting
 
 pytest.register_assert_rewrite("support")
 
@@ -50,8 +50,8 @@ def guards(request):
 @pytest.fixture
 def eager_threads(monkeypatch):
     """Have the scheduler divide even the small jobs of a test among threads."""
-    monkeypatch.setattr(_scheduler, "WORK_FOR_TWO", 2000)
-    monkeypatch.setattr(_scheduler, "SHARES_PER_THREAD", 2)
+    monkeypatch.setattr(cutting, "WORK_FOR_TWO", 2000)
+    monkeypatch.setattr(cutting, "WINDOWS_PER_THREAD", 2)
 
 
 @pytest.fixture

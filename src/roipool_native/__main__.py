@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from . import __version__, available_backends, backend
+from ._core.backends import selected
 from ._core.threads import thread_count
 from ._tools import bench, check
 
@@ -27,13 +28,14 @@ _ARM_PARTS = {
 
 def _cpu() -> str:
     names: dict[str, None] = {}
-    for line in Path("/proc/cpuinfo").read_text().splitlines():
+    cpuinfo = Path("/proc/cpuinfo")
+    for line in cpuinfo.read_text().splitlines() if cpuinfo.exists() else ():
         key, _, value = (part.strip() for part in line.partition(":"))
         if key == "model name":
             names[value] = None
         elif key == "CPU part":
             names[_ARM_PARTS.get(value, f"part {value}")] = None
-    return f"{' + '.join(names)} ({platform.machine()})"
+    return f"{' + '.join(names) or 'unnamed'} ({platform.machine()})"
 
 
 def _info() -> int:
@@ -41,6 +43,7 @@ def _info() -> int:
     print(f"Python:  {platform.python_version()}, NumPy {np.__version__}")
     print(f"CPU:     {_cpu()}")
     print(f"backend: {backend()} (available: {', '.join(available_backends())})")
+    print(f"tier:    {selected.backend.tier}")
     print(f"threads: {thread_count(None)}")
     return 0
 
@@ -48,9 +51,14 @@ def _info() -> int:
 def _main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser("python -m roipool_native")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("info", help="print the version, CPU, backend and threads")
-    commands.add_parser("check", help="hold the active backend against the scalar one")
+    commands.add_parser("info", help="print the version, CPU, backend, tier and threads")
+    commands.add_parser("check", help="hold every backend and tier against the scalar one")
     commands.add_parser("bench", help="time the standard workloads", add_help=False)
+    try:
+        backend()
+        thread_count(None)
+    except ValueError as error:  # a bad ROIPOOL_* variable
+        parser.exit(2, f"{parser.prog}: error: {error}\n")
     if argv[:1] == ["bench"]:
         return bench.main(argv[1:])
     return _info() if parser.parse_args(argv).command == "info" else check.main()

@@ -274,16 +274,74 @@ def test_bad_environment_variable_is_named(python, variable):
     assert "plenty" in message
 
 
+@pytest.mark.parametrize("variable", ["ROIPOOL_BACKEND", "ROIPOOL_NUM_THREADS"])
+def test_bad_environment_variable_gives_the_command_line_one_line(variable):
+    command = [sys.executable, "-m", "roipool_native", "check"]
+    environment = {**os.environ, variable: "plenty"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (2, "")
+    assert variable in line
+
+
 def test_import_needs_only_numpy_and_starts_no_thread(python):
     source = """
         import os, sys
         import numpy
         before, threads = set(sys.modules), len(os.listdir("/proc/self/task"))
         import roipool_native
-        added = {name.partition(".")[0] for name in set(sys.modules) - before}
-        print(*sorted(n for n in added - sys.stdlib_module_names if "cython" not in n))
+        ours = os.path.dirname(roipool_native.__file__), os.path.dirname(numpy.__file__)
+        files = [getattr(sys.modules[name], "__file__", "") for name in set(sys.modules) - before]
+        print([f for f in files if f and "-packages" in f and not f.startswith(ours)])
         print(len(os.listdir("/proc/self/task")) - threads)
     """
-    modules, threads = python(source, prelude="")
-    assert set(modules.split()) - {"numpy"} == {"roipool_native"}
-    assert threads == "0"
+    assert python(source, prelude="") == ["[]", "0"]
+
+
+def test_coroutines_in_place_of_threads(python):
+    """As after gevent's patch_all. A worker that was a coroutine would block the whole process."""
+    patch = "import _thread\n_thread.start_new_thread = lambda function, _: function()\n"
+    alarm = "import signal\nsignal.alarm(100)\n"
+    assert python("print(pooled(1))", alarm + patch + PRELUDE) == ["(1, 1)"]
+
+
+def test_a_system_without_affinity_or_cpuinfo(python):
+    source = """
+        import pathlib, runpy, sys
+        print(*threads_started_by(lambda: pooled(1, threads=None)))
+        pathlib.Path.exists, pathlib.Path.read_text = lambda _: False, None
+        sys.argv[1:] = ["info"]
+        runpy.run_module("roipool_native", run_name="__main__")
+    """
+    patch = "import os\ndel os.sched_getaffinity, os.sched_setaffinity\nos.cpu_count = lambda: 3\n"
+    printed = python(source, patch + PRELUDE, ROIPOOL_NUM_THREADS="")
+    assert printed[0] == "(1, 1) 2"
+    assert "threads: 3" in printed
+    assert any(line.startswith("tier:") for line in printed)
+
+
+def test_a_child_forked_during_schedule_can_configure_the_kernel(python):
+    printed = python("""
+        import threading
+
+        inside, forked = threading.Event(), threading.Event()
+
+        class Waiting(rp.ROIPoolingKernel):
+            def run(self, *arguments):
+                inside.set()
+                forked.wait()
+
+        x, out = np.ones((1, 1, 2, 2), "f4"), np.zeros((1, 1, 1, 1), "f4")
+        arguments = x, np.zeros((1, 4)), out, rp.ROIPoolingInfo(output_size=1, mode="acl")
+        kernel = Waiting()
+        kernel.configure(*arguments)
+        threading.Thread(target=rp.schedule, args=[kernel]).start()
+        inside.wait()
+        if os.fork() == 0:
+            kernel.configure(*arguments)
+            rp.ROIPoolingKernel.run(kernel)
+            os._exit(int(out.item()) + 40)
+        forked.set()
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """)
+    assert printed == ["41"]

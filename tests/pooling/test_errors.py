@@ -150,7 +150,7 @@ def test_empty_map_gives_zeros_or_an_error(op, shape):
     ("name", "values", "error"),
     [
         ("spatial_scale", [0, -1, np.nan, np.inf, 1e-60, 1e60], ValueError),
-        ("spatial_scale", [None, "1", (1, 1), 1j, 10**400], EITHER),
+        ("spatial_scale", [None, "1", (1, 1, 1), (1, 0), 1j, 10**400], EITHER),
         ("output_size", [0, -1, 4097, (2, 0), (4097, 2), 2**32 + 2, 2**70], ValueError),
         ("output_size", [2.5, (2, 2.5), (2,), (2, 2, 2), None, "22"], EITHER),
         ("layout", ["CHWN", "", None, 1], EITHER),
@@ -196,7 +196,8 @@ def test_mode_out_layout_and_out_dtype():
     ],
 )
 def test_quant(name, dtype, quant, error):
-    assert_refused(PLAIN_OPS, {name: quant}, error, name, dtype)
+    good = {"input_quant": (1, 0)} if "int" in dtype else {}
+    assert_refused(PLAIN_OPS, good | {name: quant}, error, name, dtype)
 
 
 @pytest.mark.parametrize(
@@ -261,10 +262,6 @@ def test_a_misplaced_argument_is_named_and_not_printed_whole(name, value):
     assert len(str(caught.value)) < 150
 
 
-def test_the_quant_that_tflite_reports_for_floats():
-    assert_refused(PLAIN_OPS, {"input_quant": (0.0, 0)}, ValueError, "input_quant.*no quant")
-
-
 def test_strides_given_as_scales():
     maps = [np.ones((1, 1, side, side), np.float32) for side in (8, 4)]
     with pytest.raises(ValueError, match="1 / stride"):
@@ -285,10 +282,11 @@ def test_position_sensitive_layouts_are_listed_truly():
 def test_a_good_quant_does_not_let_an_equal_bad_one_through(name):
     x, rois = np.ones((1, 1, 2, 2), np.uint8), [[0, 0, 0, 1, 1]]
     for op in (rp.roi_pool, rp.roi_align):
-        op(x, rois, 1, **{name: (1, 0)})
+        good = {"input_quant": (1, 0), name: (1, 0)}
+        op(x, rois, 1, **good)
         for bad in [(True, 0), (1, False)]:
             with refused(TypeError, name):
-                op(x, rois, 1, **{name: bad})
+                op(x, rois, 1, **good | {name: bad})
 
 
 def test_what_is_no_array_is_named_by_its_type():

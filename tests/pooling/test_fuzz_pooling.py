@@ -53,8 +53,10 @@ def cases(draw, ops, dtypes=DTYPES, channels=channel_counts):
         params["aligned"] = draw(st.booleans())
         params["out_dtype"] = draw(choice([None, np.float32]))
     if dtype in BYTES:
-        params["input_quant"] = draw(st.none() | quants(dtype))
-        if not params.get("out_dtype"):
+        params["input_quant"] = draw(
+            quants(dtype) | st.none() if dtype == "uint8" else quants(dtype)
+        )
+        if params["input_quant"] and not params.get("out_dtype"):
             params["output_quant"] = draw(st.none() | quants(dtype))
     if op == "multiscale_roi_align":
         first = 2.0 ** math.floor(math.log2(params.pop("spatial_scale")))

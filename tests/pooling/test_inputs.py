@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.cases import Case, small_case
 from support.checks import assert_close
+from support.foreign import DLPack, OrtValue, Tensor
 from support.inputs import DTYPES, random_map
 from support.layouts import PLAIN, to_layout
 from support.views import VIEWS
@@ -14,17 +15,9 @@ OPS = ["roi_pool", "roi_align", "multiscale_roi_align", "ps_roi_pool", "ps_roi_a
 every_op = pytest.mark.parametrize("op", OPS)
 
 
-class Tensor:
-    """Like a CPU torch tensor, no array but something that NumPy can view."""
-
-    def __init__(self, array):
-        self._array = array
-
-    def __array__(self, dtype=None, copy=None):
-        return self._array.astype(dtype or self._array.dtype, copy=False)
-
-
-FORMS = VIEWS | {"tensor": Tensor, "buffer": memoryview}
+FORMS = VIEWS | {"tensor": Tensor, "buffer": memoryview, "ort_value": OrtValue}
+if np.lib.NumpyVersion(np.__version__) >= "1.22.0":
+    FORMS["dlpack"] = DLPack
 
 
 def call(case, convert=lambda x: x, rois=None, layout="NCHW"):
@@ -108,7 +101,7 @@ def test_inputs_are_not_modified(rng, backend, op):
     inputs = [case.rois, *case.maps]
     before = [array.copy() for array in inputs]
     call(case)
-    for array, original in zip(inputs, before, strict=True):
+    for array, original in zip(inputs, before):
         assert_close(array, original)
 
 
@@ -122,5 +115,18 @@ def test_names_may_be_subclasses_of_str(rng):
     argmax = np.zeros(x.shape, np.int32)
     assert rp.roi_pool_backward(x, rois, argmax, x.shape, layout=np.str_("NHWC")).item() == 1
     assert type(rp.ROIPoolingInfo(output_size=1, mode=np.str_("acl")).mode) is str
-    boxes = rp.decode_boxes([[0, 0, 0, 0]], [[1, 2, 3, 4]], size_coding=np.str_("exp"))
-    assert boxes.tolist() == [[1, 2, 3, 4]]
+
+
+def test_blocked_conversions_keep_a_temporary_alive(rng):
+    x = random_map(rng, (2, 5, 3, 4))
+    assert_close(rp.from_nc1hwc0(OrtValue(rp.to_nc1hwc0(OrtValue(x), 4)), 5), x)
+
+
+def test_results_own_their_memory(rng):
+    case = small_case(rng, "roi_pool")
+    pooled, argmax = rp.roi_pool(case.x, case.rois, return_argmax=True, **case.params)
+    blocked, slots = rp.to_nc1hwc0(case.x), rp.ascend.pack_rois(case.rois, 2, 16)
+    results = [pooled, argmax, blocked, *slots, rp.ascend.roi_pooling(blocked, *slots, 2, 2, 0.5)]
+    results.append(rp.roi_pool_backward(pooled, case.rois, argmax, case.x.shape))
+    results += [call(small_case(rng, op), VIEWS["reversed"]) for op in OPS]
+    assert all(result.flags.owndata for result in results)

@@ -53,11 +53,12 @@ def test_dense_maps_are_never_copied(op, dtype):
     shape, rois = (1, 64, 1024, 1024), np.array([[0, 3, 3, 20, 20], [0, 990, 999, 1020, 1020]])
     maps = [(lazy_zeros(shape_in(layout, shape), dtype), layout) for layout in (*PLAIN, 16)]
     maps[2:] = [(to_nchw(maps[1][0], "NHWC"), "NCHW"), *maps[2:] * (op not in POSITION_SENSITIVE)]
+    quant = {"input_quant": (1, 0)} if dtype == "int8" else {}
     for x, layout in maps:
         inputs = ([x], rois, 2, [1]) if op == "multiscale_roi_align" else (x, rois, 2)
 
         def call(inputs=inputs, layout=layout):
-            getattr(rp, op)(*inputs, layout=layout_name(layout), threads=1)
+            getattr(rp, op)(*inputs, layout=layout_name(layout), threads=1, **quant)
 
         drop_scratch()
         assert peak_allocation(call) < 8 * MEGABYTE

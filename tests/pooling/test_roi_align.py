@@ -30,7 +30,7 @@ def test_sampling_ratios(rng, channels, aligned):
 @pytest.mark.parametrize("size", [(1, 1), (1, 7), (7, 1), (2, 2)])
 @pytest.mark.parametrize("channels", [1, 3, 9])
 def test_tiny_maps(rng, size, channels):
-    for dtype, layout in zip(("float32", "uint8"), PLAIN, strict=True):
+    for dtype, layout in zip(("float32", "uint8"), PLAIN):
         small_case(rng, "roi_align", dtype, channels, size, sampling_ratio=2).check(layout)
 
 
@@ -159,7 +159,7 @@ def maps_of(*shapes, dtype="float32"):
     ("change", "pattern"),
     [
         ({"spatial_scales": [1 / 4, 1 / 16]}, "spatial_scales"),
-        ({"spatial_scales": [1 / 4, 1 / 4]}, "spatial_scales"),
+        ({"spatial_scales": [1 / 8, 1 / 4]}, "spatial_scales"),
         ({"spatial_scales": [1 / 4]}, "spatial_scales"),
         ({"spatial_scales": [1 / 4, 0]}, "spatial_scales"),
         ({"spatial_scales": [np.nan, 1]}, "spatial_scales"),

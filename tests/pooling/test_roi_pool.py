@@ -38,7 +38,7 @@ def test_worked_examples(backend, mode, x1, x2, scale, bins, expected):
 @pytest.mark.parametrize(("channels", "count"), [(3, 4), (21, 4), (21, 100)])
 def test_special_values(rng, mode, dtype, channels, count):
     limits = np.finfo(dtype)
-    tiny = limits.smallest_subnormal
+    tiny = np.nextafter(np.zeros((), dtype), np.ones((), dtype))
     values = [np.nan, -np.nan, -np.inf, limits.min, -1, -tiny, 0, tiny, limits.max, np.inf]
     odds = np.array([40, 40, 40, 8, 4, 4, 2, 2, 1, 1])
     shape = (2, channels, 10, 12)
@@ -63,7 +63,8 @@ def test_bin_without_a_number(backend, mode, fill, dtype, lowest):
 def test_every_float16_is_ordered(rng):
     x = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
     x = np.sort(np.where(np.isnan(x), np.float16("nan"), x).astype(np.float32)).astype(np.float16)
-    x = rng.permuted(x.reshape(1, 32, 1024, 2), axis=3)
+    x = x.reshape(1, 32, 1024, 2)
+    x = np.where(rng.random((1, 32, 1024, 1)) < 0.5, x, x[..., ::-1])
     case = Case("roi_pool", x, np.array([[0, 0, 0, 1, 1023]]), output_size=(1024, 1))
     case.check("NHWC")
     case.check("NCHW", return_argmax=True)
@@ -83,7 +84,7 @@ def test_argmax_is_the_first_maximum(rng, dtype, channels, count):
 def test_argmax_of_the_smallest_byte_is_a_cell(backend, dtype):
     x = np.full((1, 17, 4, 5), np.iinfo(dtype).min, dtype)
     rois = np.array([[0, 2, 1, 4, 3], [0, 7, 7, 9, 9]])
-    _, argmax = rp.roi_pool(x, rois, 1, return_argmax=True)
+    _, argmax = rp.roi_pool(x, rois, 1, input_quant=(1, 0), return_argmax=True)
     assert (argmax[0] == 7).all()
     assert (argmax[1] == -1).all()
 
@@ -120,4 +121,5 @@ def test_default_quants_and_empty_bins(rng, mode, dtype, given, wanted, empty):
 def test_padding_of_a_blocked_map_is_pooled_like_any_channel(rng, backend, dtype):
     x = np.full((1, 2, 6, 6, 8), 5, dtype)
     rois = random_rois(rng, (1, 16, 5, 5), 3, (2, 4))
-    assert (rp.roi_pool(x, rois, 2, layout="NC1HWC0") == 5).all()
+    quant = (1, 0) if dtype in BYTES else None
+    assert (rp.roi_pool(x, rois, 2, layout="NC1HWC0", input_quant=quant) == 5).all()

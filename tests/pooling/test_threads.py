@@ -12,14 +12,13 @@ import numpy as np
 import pytest
 from support.cases import KERNELS, POSITION_SENSITIVE, small_case
 from support.checks import assert_close
-from support.detections import detect_runner
-from support.inputs import detector_outputs, random_map
+from support.inputs import random_map
 from support.layouts import PLAIN
 from support.memory import guarded
 
 import roipool_native as rp
 from roipool_native._core import threads as _threads
-from roipool_native._pooling import scheduler as _scheduler
+from roipool_native._pooling import cutting
 
 both_kernels = pytest.mark.parametrize("op", KERNELS)
 PATIENCE = 120
@@ -53,7 +52,7 @@ def meanwhile(action):
 @pytest.mark.usefixtures("eager_threads")
 def test_any_thread_count(rng, op):
     case = small_case(rng, op, channels=7 if op in POSITION_SENSITIVE else 70, count=80)
-    for threads, layout in zip([2, 3, 16, None], PLAIN * 2, strict=True):
+    for threads, layout in zip([2, 3, 16, None], PLAIN * 2):
         case.check(layout, threads=threads)
 
 
@@ -88,7 +87,6 @@ def test_calls_from_many_threads(rng):
     runs = [
         small_case(rng, op, count=20).runner(threads=2) for op in [*KERNELS, *POSITION_SENSITIVE]
     ]
-    runs.append(detect_runner(*detector_outputs(rng, 200, 5)))
     backends = rp.available_backends()
 
     def work(index):
@@ -288,7 +286,7 @@ def test_an_overriding_run_is_given_its_window_on_one_thread_too():
 @pytest.mark.concurrency
 @pytest.mark.parametrize("each", [1, 2])
 def test_a_large_job_has_windows_for_each_thread_and_runs_them_at_once(monkeypatch, each):
-    monkeypatch.setattr(_scheduler, "SHARES_PER_THREAD", each)
+    monkeypatch.setattr(cutting, "WINDOWS_PER_THREAD", each)
     together, windows, seen = threading.Barrier(2, timeout=PATIENCE), [], set()
 
     def hook(_, window):

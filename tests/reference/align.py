@@ -33,7 +33,7 @@ def _weights(near, far, scale, bins, size, sampling_ratio, aligned):
     row = np.arange(len(near) * bins).reshape(-1, bins, 1) * size
     cells = np.stack([row + low, row + np.minimum(low + 1, size - 1)])
     shares = np.stack([share * (1 - (position - low)), share * (position - low)])
-    total = np.bincount(cells.ravel(), shares.ravel(), len(near) * bins * size)
+    total = np.bincount(cells.ravel().astype(np.intp), shares.ravel(), len(near) * bins * size)
     return total.reshape(-1, bins, size)
 
 
@@ -48,10 +48,11 @@ def roi_align(x, rois, output_size, spatial_scale=1.0, sampling_ratio=-1, aligne
     rows, columns = pair(output_size)
     _, channels, height, width = x.shape
     image, x1, y1, x2, y2 = rois.astype(f32).T
-    down = _weights(y1, y2, f32(spatial_scale), rows, height, sampling_ratio, aligned)
-    across = _weights(x1, x2, f32(spatial_scale), columns, width, sampling_ratio, aligned)
+    scale_y, scale_x = map(f32, pair(spatial_scale))
+    down = _weights(y1, y2, scale_y, rows, height, sampling_ratio, aligned)
+    across = _weights(x1, x2, scale_x, columns, width, sampling_ratio, aligned)
     out = np.empty((len(rois), channels, rows, columns))
-    for k, (ys, xs) in enumerate(zip(_spans(down), _spans(across), strict=True)):
+    for k, (ys, xs) in enumerate(zip(_spans(down), _spans(across))):
         out[k] = down[k, :, ys] @ x[int(image[k]), :, ys, xs] @ across[k, :, xs].T
     return out
 
@@ -71,7 +72,8 @@ def pyramid_levels(rois, spatial_scales, canonical_scale=224, canonical_level=4)
     with np.errstate(divide="ignore", invalid="ignore"):
         octaves = np.log2(np.sqrt((x2 - x1) * (y2 - y1)) / f32(canonical_scale))
     level = np.floor((f32(canonical_level) + octaves) + f32(1e-6))
-    index = np.clip(level + np.rint(np.log2(spatial_scales[0])), 0, len(spatial_scales) - 1)
+    first, last = (-np.rint(np.log2(pair(spatial_scales[m])[0])) for m in (0, -1))
+    index = np.clip(level, first, last) - first
     return np.where(np.isnan(index), -1, index).astype(np.int64)
 
 
@@ -80,7 +82,7 @@ def multiscale_roi_align(
 ):
     levels = pyramid_levels(rois, spatial_scales, **canonical)
     out = np.zeros((len(rois), features[0].shape[1], *pair(output_size)))
-    for level, (x, scale) in enumerate(zip(features, spatial_scales, strict=True)):
+    for level, (x, scale) in enumerate(zip(features, spatial_scales)):
         mine = levels == level
         out[mine] = roi_align(x, rois[mine], output_size, scale, sampling_ratio, aligned)
     return out

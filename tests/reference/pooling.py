@@ -33,8 +33,9 @@ def _bins_by_size(rule, x, rois, output_size, spatial_scale):
     _, channels, height, width = x.shape
     planes = np.ascontiguousarray(x.transpose(0, 2, 3, 1)).reshape(-1, channels)
     image, x1, y1, x2, y2 = rois.astype(f32).T
-    top, tall = _edges(rule, y1, y2, f32(spatial_scale), output_size[0], height)
-    left, wide = _edges(rule, x1, x2, f32(spatial_scale), output_size[1], width)
+    scale_y, scale_x = map(f32, pair(spatial_scale))
+    top, tall = _edges(rule, y1, y2, scale_y, output_size[0], height)
+    left, wide = _edges(rule, x1, x2, scale_x, output_size[1], width)
     sizes = tall[:, :, None] * (width + 1) + wide[:, None, :]
     for size in np.unique(sizes).tolist():
         rows, columns = divmod(size, width + 1)
@@ -43,7 +44,7 @@ def _bins_by_size(rule, x, rois, output_size, spatial_scale):
             offsets = (np.arange(rows)[:, None] * width + np.arange(columns)).ravel()
             cells = (top[k, i] * width + left[k, j])[:, None] + offsets
             plane_start = image[k, None].astype(np.int64) * height * width
-            yield (k, i, j), cells, planes.take(plane_start + cells, axis=0)
+            yield (k, i, j), cells, planes.take((plane_start + cells).astype(np.intp), axis=0)
 
 
 def roi_pool(x, rois, output_size, spatial_scale=1.0, mode="caffe"):
@@ -65,7 +66,8 @@ def roi_pool_backward(grad_output, rois, argmax, input_shape):
     plane = rois[:, :1].astype(np.int64) * channels + np.arange(channels)
     cell = plane[:, :, None, None] * (height * width) + argmax
     taken = argmax >= 0
-    return np.bincount(cell[taken], grad_output[taken], np.prod(input_shape)).reshape(input_shape)
+    sums = np.bincount(cell[taken].astype(np.intp), grad_output[taken], np.prod(input_shape))
+    return sums.reshape(input_shape)
 
 
 def ps_roi_pool(x, rois, output_size, spatial_scale=1.0):

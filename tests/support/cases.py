@@ -40,6 +40,9 @@ class Case:
         self.op, self.x, self.rois, self.params = op, x, rois, params
         self.maps = x if isinstance(x, list) else [x]
         self.dtype = np.dtype(params.get("out_dtype") or self.maps[0].dtype)
+        stored = self.maps[0].dtype
+        if stored.kind == "i" or (stored.kind == "u" and params.get("output_quant")):
+            params["input_quant"] = params.get("input_quant") or (1, 0)  # these may not go without
         if answer is not None:
             self.answer = answer
 

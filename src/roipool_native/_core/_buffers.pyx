@@ -6,13 +6,12 @@ C type), so an operand holds the array's buffer instead.
 
 cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport uintptr_t
 
 from . cimport c_api as c
 
 import numpy as np
 
-cdef object ndarray = np.ndarray
+cdef object ndarray = np.ndarray, may_share_memory = np.may_share_memory
 cdef object FLOAT32 = np.dtype(np.float32)
 cdef dict TYPES = {
     np.dtype(np.longdouble): c.RP_LONG_DOUBLE,
@@ -92,7 +91,7 @@ cpdef in_place(name, value):
     if type(value) is ndarray:
         return value
     array = as_array(name, value)
-    if array.size and not np.may_share_memory(array, as_array(name, value)):
+    if array.size and not may_share_memory(array, as_array(name, value)):
         raise TypeError(f"{name} must be an array, got {type(value).__name__}")
     return array
 
@@ -127,26 +126,6 @@ def operand(array, str name):
     return result
 
 
-cdef (uintptr_t, uintptr_t) extent(const Py_buffer *view) noexcept:
-    cdef uintptr_t low = <uintptr_t>view.buf, high = low + view.itemsize
-    cdef Py_ssize_t reach
-    for axis in range(view.ndim):
-        reach = (view.shape[axis] - 1) * view.strides[axis]
-        low += min(reach, 0)
-        high += max(reach, 0)
-    return low, high
-
-
-cdef int check_apart(Operand output, Operand other) except -1:
-    if not (output.view.len and other.view.len):
-        return 0
-    low, high = extent(&output.view)
-    other_low, other_high = extent(&other.view)
-    if low < other_high and other_low < high:
-        raise ValueError(f"{output.name} overlaps {other.name} in memory")
-    return 0
-
-
 @cython.final
 @cython.no_gc
 cdef class Matrix(Operand):
@@ -167,8 +146,10 @@ cdef class Matrix(Operand):
 cdef int check_output(Operand output, tuple others) except -1:
     if output.view.readonly:
         raise ValueError(f"{output.name} is read-only")
+    cdef Operand other
     for other in others:
-        check_apart(output, other)
+        if may_share_memory(output.array, other.array):
+            raise ValueError(f"{output.name} overlaps {other.name} in memory")
     return 0
 
 

@@ -39,6 +39,17 @@ cdef Scratch scratch_of(size_t size):
     return scratch
 
 
+def reserve_scratch(size_t size):
+    """Keep `size` bytes for this thread, however many that is, until `trim_scratch`."""
+    this_thread.scratch = scratch_of(size)
+
+
+def trim_scratch():
+    """Free this thread's scratch if it is more than is kept between calls."""
+    if scratch_of(0).size > MOST_KEPT:
+        del this_thread.scratch
+
+
 def set_scratch(memory):
     """Make `memory` this thread's scratch, until a job needs more."""
     this_thread.scratch = Scratch(memory)

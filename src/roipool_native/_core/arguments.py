@@ -20,6 +20,14 @@ FLOAT32_MAX = float(np.finfo(np.float32).max)
 FLOAT32_TINY = 2.0**-149
 
 
+class DefaultFloat(float):
+    """A keyword's default, which the input may contradict. A stated value is believed."""
+
+
+class DefaultStr(str):
+    """The same, for a name."""
+
+
 def _has_axes(value: Any) -> bool:
     # A class, such as np.float32, has an `ndim` that is no number.
     return not isinstance(value, type) and getattr(value, "ndim", 0) > 0
@@ -86,7 +94,9 @@ def flag(name: str, value: Any) -> bool:
 
 
 def choice(name: str, value: T, options: Collection[T]) -> T:
-    if not isinstance(value, (str, type(None))) or value not in options:
+    if (type(value) is str or value is None) and value in options:
+        return value
+    if not isinstance(value, str) or value not in options:
         known = ", ".join(map(repr, options))
         raise ValueError(f"{name} must be one of {known}, got {brief(value)}")
     return next(option for option in options if option == value)  # never a subclass of str
@@ -101,6 +111,8 @@ def items(value: Any) -> list[Any]:
 
 def pair(name: str, value: Any, check: Callable[[str, Any], T]) -> tuple[T, T]:
     """(height, width), from two values or one for both."""
+    if type(value) is int:
+        return (check(name, value),) * 2
     values = items(value)
     if len(values) == 1 and values[0] is value:
         values *= 2

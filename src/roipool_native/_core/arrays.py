@@ -7,15 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._buffers import real_array
-from .types import CACHE_LINE, FLOAT32, INT32, Array, Floats
-
-
-def int32_like(array: Array) -> Array:
-    """Return a new array whose cache lines start at the same indices, so that both stream whole."""
-    spare = np.empty(array.size + CACHE_LINE // INT32.itemsize, INT32)
-    offset = array.ctypes.data if array.itemsize == INT32.itemsize else 0
-    start = (offset - spare.ctypes.data) % CACHE_LINE // INT32.itemsize
-    return spare[start : start + array.size].reshape(array.shape)
+from .types import FLOAT32, Floats
 
 
 def dense_floats(name: str, value: Any) -> Floats:

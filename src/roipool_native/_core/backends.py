@@ -27,8 +27,18 @@ def _named(argument: str, name: str) -> Backend:
     return _BACKENDS[arguments.choice(argument, name, _BACKENDS)]
 
 
+_REQUESTED = os.environ.get("ROIPOOL_BACKEND")
+
+
 class _Selection(threading.local):
-    backend = _named("ROIPOOL_BACKEND", os.environ.get("ROIPOOL_BACKEND") or next(iter(_BACKENDS)))
+    backend: Backend
+
+    def __getattr__(self, name: str) -> Backend:
+        """Give a thread the default. A bad variable is an error here, and not on import."""
+        if name != "backend":
+            raise AttributeError(name)
+        self.backend = _named("ROIPOOL_BACKEND", _REQUESTED or TIERS[0].name)
+        return self.backend
 
 
 selected = _Selection()

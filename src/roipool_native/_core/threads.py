@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cache, partial
+from types import BuiltinFunctionType
 from typing import TypeVar
 
 from . import arguments
@@ -19,46 +20,54 @@ MAX_THREADS = 256
 _Window = TypeVar("_Window")
 
 
-def _threads_from_environment() -> int | None:
-    text = os.environ.get("ROIPOOL_NUM_THREADS", "").strip()
-    if text and not (text.isdecimal() and int(text) > 0):
-        raise ValueError(f"ROIPOOL_NUM_THREADS must be a positive integer, got {text!r}")
-    return int(text) if text else None
+_REQUESTED = os.environ.get("ROIPOOL_NUM_THREADS", "").strip()
+# gevent and eventlet put coroutines in place of threads. Those cannot compute at the same time,
+# and one that waited for a task would block them all.
+_HAS_THREADS = isinstance(start_new_thread, BuiltinFunctionType)
 
 
-_DEFAULT_THREADS = _threads_from_environment()
+def stated_threads(threads: int | None) -> int | None:
+    """Return a checked `threads` argument, or else ROIPOOL_NUM_THREADS, or else None."""
+    if threads is not None:
+        return arguments.integer("threads", threads, 1)
+    if _REQUESTED and not (_REQUESTED.isdecimal() and int(_REQUESTED) > 0):
+        raise ValueError(f"ROIPOOL_NUM_THREADS must be a positive integer, got {_REQUESTED!r}")
+    return int(_REQUESTED) if _REQUESTED else None
+
+
+def _affinity() -> set[int]:
+    """Return the CPUs that this thread may use, or none where the system does not tell."""
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
 
 
 def thread_count(threads: int | None) -> int:
     """Return how many threads a `threads` argument allows."""
-    if threads is None:
-        threads = _DEFAULT_THREADS or len(os.sched_getaffinity(0))
-    return min(arguments.integer("threads", threads, 1), MAX_THREADS)
+    return min(stated_threads(threads) or len(_affinity()) or os.cpu_count() or 1, MAX_THREADS)
 
 
 class _Pool:
-    """Threads that take errands from a queue.
+    """Workers that take tasks from a queue.
 
     The standard executor and `Thread.start` hold locks in Python code, where Ctrl-C can leave them
     held for good, or be lost.
     """
 
     def __init__(self) -> None:
-        self._errands: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._size = 0
 
-    def offer(self, errands: list[Callable[[], None]]) -> None:
-        """Have a thread for each errand, and queue them. Those that get none are dropped."""
-        with suppress(RuntimeError):  # no more threads can be started
-            while self._size < len(errands):
+    def offer(self, tasks: list[Callable[[], None]]) -> None:
+        """Have a worker for each task, and queue them. Those that get none are dropped."""
+        with suppress(RuntimeError, MemoryError):  # no more threads can be started
+            while self._size < len(tasks):
                 start_new_thread(self._serve, ())
                 self._size += 1
-        for errand in errands[: self._size]:
-            self._errands.put(errand)
+        for task in tasks[: self._size]:
+            self._tasks.put(task)
 
     def _serve(self) -> None:
         while True:
-            self._errands.get()()
+            self._tasks.get()()
 
 
 _pool = cache(_Pool)
@@ -71,28 +80,38 @@ def run_windows(
 ) -> None:
     """Call `task(window, thread_id)` for every window, on this thread and `threads - 1` others.
 
-    After an exception, Ctrl-C included, no window starts; it is raised once none is running.
+    The workers run on the CPUs that this thread may use. One that runs out of memory leaves its
+    window to the others. After any other exception, Ctrl-C included, no window starts; it is raised
+    once none is running.
     """
-    # An errand may wait long in the queue, so it holds the task and its arrays only through this.
+    # A worker may come long after the end, so it holds the task and its arrays only through this.
     pending = deque(partial(task, window) for window in windows)
     errors: list[BaseException] = []
-    # A helper holds its lock while it works. In the end this thread takes them all, for good.
+    # A worker holds its lock while it works. In the end this thread takes them all, for good.
     working = {thread_id: RLock() for thread_id in range(1, threads)}
 
     def work(thread_id: int) -> None:
-        while True:
+        while not errors:
             try:
                 run = pending.popleft()
             except IndexError:
                 return
-            run(thread_id)
+            try:
+                run(thread_id)
+            except MemoryError:
+                if thread_id == 0:
+                    raise
+                pending.appendleft(run)
+                return
 
-    def help_out(thread_id: int) -> None:
+    def help_out(thread_id: int, cpus: set[int]) -> None:
+        if cpus:
+            with suppress(OSError):  # a sandbox may forbid it
+                os.sched_setaffinity(0, cpus)
         if working[thread_id].acquire(blocking=False):
             try:
                 work(thread_id)
             except BaseException as error:
-                pending.clear()
                 errors.append(error)
             finally:
                 working[thread_id].release()
@@ -100,13 +119,17 @@ def run_windows(
     def stop() -> None:
         pending.clear()
         _take(working.values())
+        pending.clear()  # a worker may have put its window back
 
     try:
         try:
-            if not sys.is_finalizing():  # after that, no other thread may run
-                _pool().offer([partial(help_out, thread_id) for thread_id in working])
+            # Once the interpreter is finalizing, no other thread may run.
+            if working and _HAS_THREADS and not sys.is_finalizing():
+                cpus = _affinity()
+                _pool().offer([partial(help_out, thread_id, cpus) for thread_id in working])
             work(0)
             _take(working.values())  # not in a `finally`, which one Ctrl-C could cut short
+            work(0)  # what a worker has left
             if errors:
                 raise errors[0]
         except BaseException:

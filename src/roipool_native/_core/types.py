@@ -23,6 +23,7 @@ else:  # NumPy 1.19 has no generic arrays
     DType = np.dtype
 
 Size = Union[int, Sequence[int]]
+Scale = Union[float, Sequence[float]]
 Quant = tuple[float, int]
 Rois = Union[ArrayLike, Sequence[ArrayLike]]
 

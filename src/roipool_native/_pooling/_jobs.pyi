@@ -2,14 +2,14 @@ from collections.abc import Callable
 
 from .._core._buffers import Matrix
 from .._core.backends import Backend
-from .._core.types import Bytes, Indices
+from .._core.types import Array, Bytes, Indices, Scale
 from ._operands import Tensor
 
 class Operator:
     def __init__(
         self,
         rule: str,
-        scale: float,
+        scale: Scale,
         *,
         sampling_ratio: int = ...,
         aligned: bool = ...,
@@ -23,8 +23,12 @@ class Operator:
 
 class Job:
     backend: Backend
+    op: Operator
     x: Tensor
+    rois: Matrix
     out: Tensor
+    argmax: Tensor | None
+    scratch_bytes: int
     def __init__(
         self,
         backend: Backend,
@@ -38,17 +42,22 @@ class Job:
     def run(
         self, rois: range | None, channels: range | None, sharers: int, limit: float = ...
     ) -> float: ...
+    def row_work(self, rois: range) -> Array: ...
+    def covered(self) -> list[tuple[int, int, int, int, int]]: ...
 
 def check_rois(
-    rois: Matrix, images: int, scale: float = ..., name_row: Callable[[int], str] | None = ...
+    rois: Matrix, images: int, scale: Scale = ..., name_row: Callable[[int], str] | None = ...
 ) -> None: ...
-def gradient(
-    backend: Backend,
-    grad: Tensor,
-    rows: Indices,
-    starts: Indices,
-    argmax: Tensor,
-    out: Tensor,
-    images: range,
-    channels: range,
-) -> None: ...
+
+class Gradient:
+    scratch_bytes: int
+    def __init__(
+        self,
+        backend: Backend,
+        grad: Tensor,
+        rows: Indices,
+        starts: Indices,
+        argmax: Tensor,
+        out: Tensor,
+    ) -> None: ...
+    def run(self, images: range, channels: range | None) -> None: ...

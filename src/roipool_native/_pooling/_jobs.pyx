@@ -1,15 +1,22 @@
 """Pooling and its gradient. The callers have checked shapes and types; windows are checked here."""
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, ceil, fabs, floor, fmax, fmin
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint8_t
 
 from .._core._buffers cimport Matrix, check_output
 from .._core._scratch cimport Scratch, scratch_of
-from .._core.c_api cimport RP_F32, rp_tensor
+from .._core.c_api cimport RP_F32, rp_matrix, rp_tensor
 from . cimport c_api as c
 from ._operands cimport Tensor
+
+import numpy as np
+
+from .._core.arguments import DefaultFloat
+
+# With every box off the map, one that reaches this many maps away shows that a scale is missing.
+cdef double FAR_MAPS = 4
 
 cdef dict RULES = {
     "caffe": c.RP_CAFFE, "acl": c.RP_ACL, "align": c.RP_ALIGN, "average": c.RP_AVERAGE
@@ -35,7 +42,7 @@ cdef int raise_fault(const c.rp_job *job, c.rp_status status, name_row) except -
     raise ValueError(f"{where}: " + FAULTS[status.fault].format(value=value, images=job.x.count))
 
 
-def check_rois(Matrix rois not None, Py_ssize_t images, float scale=0, name_row=None):
+def check_rois(Matrix rois not None, Py_ssize_t images, scale=0.0, name_row=None):
     """Raise for the first bad box. `name_row` turns its row into the words for it."""
     cdef Operator op = Operator("caffe", scale)
     cdef c.rp_job job
@@ -50,14 +57,16 @@ cdef class Operator:
     """The parameters of a pooling job. csrc/pooling/pooling.h describes them."""
 
     cdef c.rp_operator op
+    cdef bint scale_is_default
 
     def __cinit__(
-        self, str rule, float scale, *, int sampling_ratio=0, bint aligned=False,
+        self, str rule, scale, *, int sampling_ratio=0, bint aligned=False,
         bint position_sensitive=False, int input_zero=0, int output_zero=0, float gain=1,
         const uint8_t[::1] table=None, tuple pyramid=None,
     ):
         self.op.rule = <c.rp_rule><int>RULES[rule]
-        self.op.scale_y = self.op.scale_x = scale
+        self.op.scale_y, self.op.scale_x = scale if type(scale) is tuple else (scale, scale)
+        self.scale_is_default = type(scale) is DefaultFloat
         self.op.sampling_ratio, self.op.aligned = sampling_ratio, aligned
         self.op.position_sensitive = position_sensitive
         self.op.input_zero, self.op.output_zero, self.op.gain = input_zero, output_zero, gain
@@ -65,7 +74,7 @@ cdef class Operator:
             self.op.requantize = True
             for i in range(min(table.shape[0], 256)):
                 self.op.table[i] = table[i]
-        if pyramid is not None and pyramid[1] != pyramid[2]:
+        if pyramid is not None:
             level, first, last, side, side_level = pyramid
             self.op.pyramid = c.rp_pyramid(level, first, last, side, side_level)
 
@@ -79,17 +88,64 @@ cdef (ptrdiff_t, ptrdiff_t) bounds(part, Py_ssize_t size, str name) except *:
     return start, stop
 
 
+cdef struct Box:
+    double left, top, right, bottom
+
+
+cdef double value_at(const rp_matrix *rois, ptrdiff_t row, ptrdiff_t column) noexcept nogil:
+    return c.read_value(rois.type, rois.data + row * rois.row_stride + column * rois.column_stride)
+
+
+cdef Box box_in_cells(const c.rp_job *job, ptrdiff_t row) noexcept nogil:
+    cdef double at[4]
+    cdef int i
+    for i in range(4):
+        at[i] = value_at(&job.rois, row, job.rois.columns - 4 + i)
+        at[i] *= job.op.scale_y if i % 2 else job.op.scale_x
+    return Box(fmin(at[0], at[2]), fmin(at[1], at[3]), fmax(at[0], at[2]), fmax(at[1], at[3]))
+
+
+cdef ptrdiff_t unscaled_row(const c.rp_job *job, c.rp_window window) noexcept nogil:
+    """Return a row of the window that reaches far beyond the map if no box is on it, or else -1.
+
+    The boxes of other windows count, so that a job fails whole or not at all. Rows of zeros do not.
+    """
+    cdef double width = job.x.width, height = job.x.height
+    cdef ptrdiff_t row, far = -1
+    cdef Box box
+    for row in range(job.rois.rows):
+        box = box_in_cells(job, row)
+        if box.left < width and box.top < height and box.right >= -1 and box.bottom >= -1:
+            if box.left or box.top or box.right or box.bottom:
+                return -1
+        elif far < 0 and window.roi_start <= row < window.roi_stop:
+            if FAR_MAPS < fmax(box.right / width, box.bottom / height) < INFINITY:
+                far = row
+    return far
+
+
+cdef (ptrdiff_t, ptrdiff_t) cells_between(double low, double high, double size) noexcept:
+    """Return the cells that any rule can read for one side of a box, float32 rounding included."""
+    cdef double margin = 2 + fmax(fabs(low), fabs(high)) / (1 << 20)
+    low, high = floor(low - margin), ceil(high + margin)
+    return <ptrdiff_t>fmin(fmax(low, 0), size), <ptrdiff_t>fmin(fmax(high, 0), size)
+
+
 @cython.final
 @cython.no_gc
 cdef class Job:
-    """An operator bound to its arrays, which it keeps alive. It never changes."""
+    """An operator bound to its arrays, which it keeps alive. It never changes.
+
+    In a window, None stands for a whole range.
+    """
 
     cdef c.rp_job job
-    cdef tuple operands
-    cdef size_t scratch_bytes
     cdef const c.rp_pooling_table *table
+    cdef readonly size_t scratch_bytes
     cdef readonly object backend
-    cdef readonly Tensor x, out
+    cdef readonly Operator op
+    cdef readonly Tensor x, out, argmax
+    cdef readonly Matrix rois
 
     def __cinit__(
         self, backend, Operator op not None, Tensor x not None,
@@ -99,7 +155,7 @@ cdef class Job:
         if argmax is not None:
             check_output(argmax, (x, rois, out))
             self.job.argmax = argmax.tensor
-        self.x, self.out, self.operands = x, out, (op, rois, argmax)
+        self.op, self.x, self.rois, self.out, self.argmax = op, x, rois, out, argmax
         self.backend, self.job.op = backend, &op.op
         self.table = c.rp_pooling_for(backend.code)
         self.job.x, self.job.rois, self.job.out = x.tensor, rois.matrix, out.tensor
@@ -113,19 +169,31 @@ cdef class Job:
         )
         return window
 
+    cdef int check_scale(self, c.rp_window window) except -1:
+        cdef ptrdiff_t row = unscaled_row(&self.job, window) if self.op.scale_is_default else -1
+        cdef double work = 0
+        if row < 0:
+            return 0
+        raise_fault(&self.job, c.rp_check_boxes(&self.job, window, &work), None)
+        cdef Box box = box_in_cells(&self.job, row)
+        raise ValueError(
+            f"every box is off the map of {self.x.height} by {self.x.width} cells, and rois row "
+            f"{row} reaches row {box.bottom:g}, column {box.right:g}: pass spatial_scale, which is "
+            f"1 / stride for boxes in pixels, or {self.job.op.scale_x:g} if that is meant"
+        )
+
     def check(self, rois, channels):
         """Check a window and its boxes, and return about how many values it reads and writes."""
         cdef double work = 0
         cdef c.rp_window window = self.window(rois, channels)
+        self.check_scale(window)
         raise_fault(&self.job, c.rp_check_boxes(&self.job, window, &work), None)
         return work
 
     def run(self, rois, channels, sharers, double limit=INFINITY):
-        """Do as `check`, then compute the window if its work is below `limit`.
-
-        None stands for a whole range.
-        """
+        """Do as `check`, then compute the window if its work is below `limit`."""
         cdef c.rp_window window = self.window(rois, channels)
+        self.check_scale(window)
         cdef int threads = max(1, min(sharers, 1024))
         cdef Scratch scratch = scratch_of(self.scratch_bytes)
         cdef c.rp_status status
@@ -137,20 +205,62 @@ cdef class Job:
         raise_fault(&self.job, status, None)
         return work
 
+    cdef double work_of(self, ptrdiff_t row) noexcept:
+        """Return 0 for a box that belongs to another level of a pyramid."""
+        cdef double work = 0
+        c.rp_check_boxes(&self.job, c.rp_window(row, row + 1, 0, self.job.out.channels), &work)
+        return work
 
-def gradient(
-    backend, Tensor grad not None, const int64_t[::1] rows not None,
-    const int64_t[::1] starts not None, Tensor argmax not None, Tensor out not None, images,
-    channels,
-):
-    """Compute some images and channels of the gradient of max pooling."""
+    def row_work(self, rois):
+        """Return the work of each of these boxes."""
+        start, stop = bounds(rois, self.job.out.count, "rois")
+        works = np.empty(stop - start)
+        cdef double[::1] work = works
+        for row in range(start, stop):
+            work[row - start] = self.work_of(row)
+        return works
+
+    def covered(self):
+        """Return (image, top, bottom, left, right) of the cells that each box can read, if any."""
+        cdef ptrdiff_t row
+        cdef Box box
+        areas = []
+        for row in range(self.job.rois.rows):
+            box = box_in_cells(&self.job, row)
+            top, bottom = cells_between(box.top, box.bottom, self.job.x.height)
+            left, right = cells_between(box.left, box.right, self.job.x.width)
+            image = value_at(&self.job.rois, row, 0) if self.job.rois.columns == 5 else 0
+            if top < bottom and left < right and 0 <= image < self.x.count and self.work_of(row):
+                areas.append((<ptrdiff_t>image, top, bottom, left, right))
+        return areas
+
+
+@cython.final
+@cython.no_gc
+cdef class Gradient:
+    """The gradient of max pooling, bound to its arrays. A window's rows are images of `out`."""
+
     cdef c.rp_gradient job
-    job.out, job.grad, job.argmax = out.tensor, grad.tensor, argmax.tensor
-    job.rows, job.starts = &rows[0], &starts[0]
-    cdef const c.rp_pooling_table *table = c.rp_pooling_for(backend.code)
-    cdef Scratch scratch = scratch_of(c.rp_gradient_scratch(&job))
-    cdef c.rp_window window
-    window.roi_start, window.roi_stop = bounds(images, out.count, "rois")
-    window.channel_start, window.channel_stop = bounds(channels, out.channels, "channels")
-    with nogil:
-        table.gradient(&job, window, scratch.data)
+    cdef const c.rp_pooling_table *table
+    cdef tuple operands
+    cdef readonly size_t scratch_bytes
+
+    def __cinit__(
+        self, backend, Tensor grad not None, const int64_t[::1] rows not None,
+        const int64_t[::1] starts not None, Tensor argmax not None, Tensor out not None,
+    ):
+        self.operands = grad, rows, starts, argmax, out
+        self.job.out, self.job.grad, self.job.argmax = out.tensor, grad.tensor, argmax.tensor
+        self.job.rows, self.job.starts = &rows[0], &starts[0]
+        self.table = c.rp_pooling_for(backend.code)
+        self.scratch_bytes = c.rp_gradient_scratch(&self.job)
+
+    def run(self, images, channels):
+        cdef c.rp_window window
+        window.roi_start, window.roi_stop = bounds(images, self.job.out.count, "rois")
+        window.channel_start, window.channel_stop = bounds(
+            channels, self.job.out.channels, "channels"
+        )
+        cdef Scratch scratch = scratch_of(self.scratch_bytes)
+        with nogil:
+            self.table.gradient(&self.job, window, scratch.data)

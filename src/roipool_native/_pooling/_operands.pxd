@@ -11,5 +11,7 @@ cdef class Tensor(Operand):
     cdef readonly Py_ssize_t count, channels, height, width, block
     # What the caller passed, which may be a torch tensor. Functions return their output's.
     cdef readonly object source
+    # If not None, C cannot read this where it lies, and `array` is still to be filled from it.
+    cdef readonly object original
 
-    cdef bint is_dense(self, const int *fastest_first) noexcept
+    cdef bint take_strides(self, const int *fastest_first, int tight) noexcept

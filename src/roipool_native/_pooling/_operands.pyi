@@ -9,6 +9,7 @@ class Tensor(Operand):
     width: int
     block: int
     source: Array
+    original: Array | None
 
 def input_tensor(
     name: str, value: object, layout: str, types: tuple[DType, ...] = ..., copy: bool = ...

@@ -1,4 +1,4 @@
-"""Turning maps, boxes and outputs into operands: in place, or else by one copy or an error.
+"""Turning maps, boxes and outputs into operands: in place, or else by a copy or an error.
 
 This is compiled because every call pays for it three times.
 """
@@ -6,26 +6,32 @@ This is compiled because every call pays for it three times.
 cimport cython
 from libc.stdint cimport uintptr_t
 
-from .._core cimport c_api as c
 from .._core._buffers cimport Matrix, Operand, as_array, in_place, real_array
+
+import mmap
 
 import numpy as np
 
 from .._core._buffers import NeedsCopy
+from .._core.arguments import DefaultStr
 from .._core.types import DEFAULT_C0, FEATURE_TYPES
 
 # Box coordinates are float32, which cannot address more.
 cdef Py_ssize_t MAX_MAP_SIDE = 2**24
 
+# Below this many bytes, mapping pages costs more than clearing them.
+cdef Py_ssize_t LEAST_MAPPED = 1 << 17
+
+cdef bint PADDING = False
 cdef object ndarray = np.ndarray, empty = np.empty
 
 
 @cython.final
 @cython.no_gc
 cdef class Tensor(Operand):
-    """A dense batch of maps. `layout` names its axes; its memory may be in either 4-D order."""
+    """A batch of maps. `layout` names its axes; its memory may be in either 4-D order."""
 
-    def __cinit__(self, array, str name, str layout, source=None):
+    def __cinit__(self, array, str name, layout, bint may_be_padded=False, source=None):
         self.source = array if source is None else source
         self.hold(array, name)
         cdef int dimensions = 5 if layout == "NC1HWC0" else 4
@@ -40,38 +46,69 @@ cdef class Tensor(Operand):
             channel, row, column = 3, 1, 2
         self.count, self.channels = shape[0], shape[channel]
         self.height, self.width = shape[row], shape[column]
+        # How many axes, from the fastest, must have no gaps: see rp_tensor.
+        cdef int tight = 1 if may_be_padded and PADDING else 5
+        cdef Py_ssize_t block = max(shape[4] if dimensions == 5 else self.channels, 1)
         if dimensions == 5:
             self.channels *= shape[4]
-            self.block = max(shape[4], 1) if self.is_dense([4, 3, 2, 1, 0]) else 0
-        elif self.is_dense([channel, column, row, 0]):
-            self.block = max(self.channels, 1)
-        else:
-            self.block = self.is_dense([column, row, channel, 0])
+            if self.take_strides([4, 3, 2, 1, 0], tight + (block == 1)):
+                self.block = block
+        elif self.take_strides([channel, column, row, -1, 0], tight + (block == 1)):
+            self.block = block
+        elif self.take_strides([-1, column, row, channel, 0], tight + 1):
+            self.block = 1
         if not self.block:
             raise NeedsCopy(
-                f"{name} must be dense (contiguous), got shape {array.shape} with "
-                f"strides {array.strides}"
+                f"{name} must be dense (contiguous){' or padded' if may_be_padded else ''}, "
+                f"got shape {array.shape} with strides {array.strides}"
             )
         if <uintptr_t>self.view.buf % self.view.itemsize:
             raise NeedsCopy(
                 f"{name} must be aligned to its elements' {self.view.itemsize} bytes, "
                 f"got address {<uintptr_t>self.view.buf:#x}"
             )
-        cdef Py_ssize_t cell = self.block * self.view.itemsize, cells = self.height * self.width
-        self.tensor = c.rp_tensor(
-            <char *>self.view.buf, self.type,
-            self.count, self.channels, self.height, self.width, self.block,
-            self.channels * cells * self.view.itemsize, cells * cell, self.width * cell, cell,
-            <char *>self.view.buf + self.view.len,
-        )
+        self.tensor.data, self.tensor.type = <char *>self.view.buf, self.type
+        self.tensor.count, self.tensor.channels = self.count, self.channels
+        self.tensor.height, self.tensor.width = self.height, self.width
+        self.tensor.block = self.block
 
-    cdef bint is_dense(self, const int *fastest_first) noexcept:
-        cdef Py_ssize_t stride = self.view.itemsize
-        for axis in fastest_first[:self.view.ndim]:
-            if self.view.shape[axis] > 1 and self.view.strides[axis] != stride:
-                return self.view.len == 0
-            stride *= self.view.shape[axis]
+    cdef bint take_strides(self, const int *fastest_first, int tight) noexcept:
+        """Set the strides if C can follow these axes: a block's, column, row, plane and image.
+
+        An axis of -1 has length 1. The first `tight` axes must have no gaps.
+        """
+        cdef Py_ssize_t size = self.view.itemsize, dense = size, extent = size, length
+        cdef Py_ssize_t strides[5]
+        cdef int i, axis
+        for i in range(5):
+            axis = fastest_first[i]
+            length = max(self.view.shape[axis], 1) if axis >= 0 else 1
+            strides[i] = self.view.strides[axis] if length > 1 and self.view.len else dense
+            if strides[i] != dense and (i < tight or strides[i] < extent or strides[i] % size):
+                return False
+            dense = strides[i] * length
+            extent += strides[i] * (length - 1)
+        self.tensor.cell_stride, self.tensor.row_stride = strides[1], strides[2]
+        self.tensor.plane_stride, self.tensor.image_stride = strides[3], strides[4]
+        self.tensor.end = <char *>self.view.buf + (extent if self.view.len else 0)
         return True
+
+
+cdef blank_like(array):
+    """Return dense zeros, which take time and memory only where they are touched."""
+    dtype = array.dtype.newbyteorder("=")
+    if array.nbytes < LEAST_MAPPED:
+        return np.zeros(array.shape, dtype)
+    try:
+        return ndarray(array.shape, dtype, mmap.mmap(-1, array.nbytes, mmap.MAP_PRIVATE))
+    except OSError:
+        raise MemoryError(f"there is no room for a dense array of shape {array.shape}") from None
+
+
+cdef bint looks_like_frames(Tensor x) noexcept:
+    """Tell whether maps, read as NCHW, have the shape of pictures with their channels last."""
+    cdef Py_ssize_t shorter = min(x.channels, x.height), longer = max(x.channels, x.height)
+    return x.width <= 4 and shorter > 16 and longer // 8 <= shorter
 
 
 cdef native_copy(array):
@@ -79,7 +116,7 @@ cdef native_copy(array):
 
 
 def input_tensor(name, value, layout, types=FEATURE_TYPES, bint copy=True):
-    """Describe a batch of maps. Without `copy`, refuse one that would need copying."""
+    """Describe a batch of maps. One that needs copying gets a blank, or without `copy` an error."""
     if type(value) is not ndarray:
         value = as_array(name, value) if copy else in_place(name, value)
     dtype = value.dtype
@@ -93,13 +130,19 @@ def input_tensor(name, value, layout, types=FEATURE_TYPES, bint copy=True):
         )
     cdef Tensor tensor
     try:
-        tensor = Tensor.__new__(Tensor, value, name, layout)
+        tensor = Tensor.__new__(Tensor, value, name, layout, True)
     except NeedsCopy as reason:
         if not copy:
             raise ValueError(f"{reason}; a kernel copies nothing") from None
-        tensor = Tensor.__new__(Tensor, native_copy(value), name, layout)
+        tensor = Tensor.__new__(Tensor, blank_like(value), name, layout)
+        tensor.original = value
     if not (0 < tensor.height <= MAX_MAP_SIDE and 0 < tensor.width <= MAX_MAP_SIDE):
         raise ValueError(f"{name} must have a height and width in 1..2^24, got shape {value.shape}")
+    if looks_like_frames(tensor) and type(layout) is DefaultStr:
+        raise ValueError(
+            f"{name} has shape {value.shape}, which looks like pictures with their channels last: "
+            f"pass layout='NHWC', or layout='NCHW' if it does have {tensor.channels} channels"
+        )
     return tensor
 
 
@@ -117,12 +160,12 @@ cpdef output_tensor(name, value, layout, shape, dtype):
     if array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, got {array.shape}")
     try:
-        return Tensor.__new__(Tensor, array, name, layout, value)
+        return Tensor.__new__(Tensor, array, name, layout, False, value)
     except NeedsCopy as reason:
         raise ValueError(str(reason)) from None
 
 
-cpdef shape_in(str layout, count, channels, size, c0):
+cpdef shape_in(layout, count, channels, size, c0):
     """Return the shape of a batch in a known layout. Only NC1HWC0 reads `c0`."""
     height, width = size
     if layout == "NCHW":
@@ -134,7 +177,7 @@ cpdef shape_in(str layout, count, channels, size, c0):
 
 def output_for(info, Tensor x not None, Matrix rois not None, out, dtype, channels):
     """Describe `out`, or a new output if it is None, as the settings in `info` want it."""
-    cdef str layout = info.out_layout or info.layout
+    layout = info.out_layout or info.layout
     c0 = None
     if layout == "NC1HWC0":
         given = () if out is None else in_place("out", out).shape

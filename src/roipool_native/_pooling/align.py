@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from .._core import arguments
-from .._core.types import Array, ArrayLike, DTypeLike, Quant, Rois, Size
+from .._core.types import Array, ArrayLike, DTypeLike, Quant, Rois, Scale, Size
 from . import _operands, jobs
 from ._operands import Tensor
-from .info import ROIAlignInfo, make_info
+from .info import DEFAULT_LAYOUT, DEFAULT_SCALE, ROIAlignInfo, as_scale
 from .scheduler import run_job, run_levels
 
 
@@ -19,11 +19,11 @@ def roi_align(
     x: ArrayLike,
     rois: Rois,
     output_size: Size,
-    spatial_scale: float = 1.0,
+    spatial_scale: Scale = DEFAULT_SCALE,
     sampling_ratio: int = -1,
     aligned: bool = False,
     *,
-    layout: str = "NCHW",
+    layout: str = DEFAULT_LAYOUT,
     out_layout: str | None = None,
     input_quant: Quant | None = None,
     output_quant: Quant | None = None,
@@ -44,8 +44,8 @@ def roi_align(
         for each image.
     output_size : int or (int, int)
         Bins as (Ph, Pw), each from 1 to 4096.
-    spatial_scale : float
-        Multiplies the coordinates.
+    spatial_scale : float or (float, float)
+        Multiplies the coordinates, as for `roi_pool`.
     sampling_ratio : int
         Samples along each side of a bin, at most 1024. With 0 or less, about one for each cell.
     aligned : bool
@@ -66,35 +66,34 @@ def roi_align(
     >>> rp.roi_align(x, [[0, 0, 0, 4, 4]], output_size=2, aligned=True)[0, 0].tolist()
     [[2.5, 4.5], [10.5, 12.5]]
     """
-    info = make_info(
-        ROIAlignInfo,
-        output_size,
-        spatial_scale,
-        layout,
-        out_layout,
-        input_quant,
-        output_quant,
-        sampling_ratio,
-        aligned,
-        out_dtype,
+    info = ROIAlignInfo(
+        output_size=output_size,
+        spatial_scale=spatial_scale,
+        layout=layout,
+        out_layout=out_layout,
+        input_quant=input_quant,
+        output_quant=output_quant,
+        sampling_ratio=sampling_ratio,
+        aligned=aligned,
+        out_dtype=out_dtype,
     )
     features = _operands.input_tensor("x", x, info.layout)
     boxes = _operands.roi_matrix(rois, features.count)
     output = jobs.align_output(info, features, boxes, out)
-    return run_job(jobs.align_job(info, features, boxes, output), threads)
+    return run_job(jobs.align_job(info, features, boxes, output), info.layout, threads)
 
 
 def multiscale_roi_align(
     features: Sequence[ArrayLike] | Mapping[str, ArrayLike],
     rois: Rois,
     output_size: Size,
-    spatial_scales: Sequence[float],
+    spatial_scales: Sequence[Scale],
     sampling_ratio: int = -1,
     aligned: bool = False,
     *,
     canonical_scale: float = 224,
     canonical_level: int = 4,
-    layout: str = "NCHW",
+    layout: str = DEFAULT_LAYOUT,
     out_layout: str | None = None,
     input_quant: Quant | Sequence[Quant] | None = None,
     output_quant: Quant | None = None,
@@ -113,8 +112,10 @@ def multiscale_roi_align(
         Of one type, finest first.
     rois, output_size
         As for `roi_align`.
-    spatial_scales : sequence of float
-        One for each map. A map's level is ``-round(log2(scale))``; levels must be consecutive.
+    spatial_scales : sequence of float or of (float, float)
+        One for each map, half that of the last or equal to it. As in torchvision, the levels run
+        from ``-round(log2(scale))`` of the first to that of the last, and take the maps in order.
+        Of a (y, x) pair, y sets the level.
     sampling_ratio, aligned
         As for `roi_align`.
     canonical_scale : float
@@ -147,8 +148,8 @@ def multiscale_roi_align(
         out_dtype=out_dtype,
     )
     maps = _pyramid_maps(features, info.layout)
-    scales = [arguments.positive("spatial_scales", s) for s in arguments.items(spatial_scales)]
-    first = _first_level(scales, len(maps))
+    scales = [as_scale("spatial_scales", s) for s in arguments.items(spatial_scales)]
+    first, last = _level_range(scales, maps)
     canonical = (
         arguments.positive("canonical_scale", canonical_scale),
         arguments.integer("canonical_level", canonical_level, -1000, 1000),
@@ -162,11 +163,11 @@ def multiscale_roi_align(
             x,
             boxes,
             output,
-            (first + m, first, first + len(maps) - 1, *canonical),
+            (first + m, first, last, *canonical) if len(maps) > 1 else None,
         )
         for m, x in enumerate(maps)
     ]
-    return run_levels(levels, threads)
+    return run_levels(levels, info.layout, threads)
 
 
 def _pyramid_maps(features: Any, layout: str) -> list[Tensor]:
@@ -189,16 +190,28 @@ def _pyramid_maps(features: Any, layout: str) -> list[Tensor]:
     return maps
 
 
-def _first_level(scales: list[float], count: int) -> int:
-    if len(scales) != count:
-        raise ValueError(f"spatial_scales must have one scale for each of {count} maps: {scales}")
-    levels = [-round(math.log2(scale)) for scale in scales]
-    if levels != list(range(levels[0], levels[0] + count)):
+def _level_range(scales: list[Scale], maps: list[Tensor]) -> tuple[int, int]:
+    if len(scales) != len(maps):
         raise ValueError(
-            "spatial_scales, each 1 / stride, must halve from one map to the next, so that levels "
-            f"are consecutive; {scales} are levels {levels}"
+            f"spatial_scales must have one scale for each of {len(maps)} maps: {scales}"
         )
-    return levels[0]
+    levels = [-round(math.log2(arguments.items(scale)[0])) for scale in scales]
+    for m, (finer, coarser) in enumerate(zip(maps, maps[1:])):
+        if levels[m + 1] - levels[m] not in (0, 1):
+            raise ValueError(
+                "spatial_scales, each 1 / stride, must halve from one map to the next, so that "
+                f"levels are consecutive; {scales} are levels {levels}"
+            )
+        if (
+            levels[m + 1] > levels[m]
+            and coarser.height * coarser.width > finer.height * finer.width
+        ):
+            raise ValueError(
+                f"features must be finest first, as spatial_scales are, but {coarser.name} is "
+                f"{coarser.height} by {coarser.width} and {finer.name} only {finer.height} by "
+                f"{finer.width}"
+            )
+    return levels[0], levels[-1]
 
 
 def _quant_of_each(input_quant: Any, count: int, output_is_settled: object) -> list[Any]:

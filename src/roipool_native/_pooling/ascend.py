@@ -5,11 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from .._core import _buffers, arguments
-from .._core.types import FLOAT_TYPES, Array, ArrayLike, Places
+from .._core.types import FLOAT_TYPES, Array, ArrayLike, Places, Scale
 from . import _jobs, _operands
+from .info import as_scale
 from .layouts import BLOCKED
 from .pool import roi_pool
 
+DEFAULT_SCALE = arguments.DefaultFloat(0.0625)
 MAX_SLOTS = 6000
 SLOT_MULTIPLE = 16
 COUNT_COLUMNS = 8
@@ -31,7 +33,7 @@ def roi_pooling(
     roi_actual_num: ArrayLike,
     pooled_h: int,
     pooled_w: int,
-    spatial_scale: float = 0.0625,
+    spatial_scale: Scale = DEFAULT_SCALE,
     *,
     roi_max_num: int | None = None,
     check_device_limits: bool = False,
@@ -50,7 +52,8 @@ def roi_pooling(
     roi_actual_num : array_like of int, shape (N, 8)
         ``roi_actual_num[b, 0]`` is the count of image b, from 0 to M.
     pooled_h, pooled_w : int
-    spatial_scale : float
+    spatial_scale : float or (float, float)
+        As for `roipool_native.roi_pool`.
     roi_max_num : int, optional
         Must be M, if given.
     check_device_limits : bool
@@ -73,7 +76,7 @@ def roi_pooling(
     """
     features = _operands.input_tensor("x", x, BLOCKED, FLOAT_TYPES)
     size = arguments.output_side("pooled_h", pooled_h), arguments.output_side("pooled_w", pooled_w)
-    scale = arguments.positive("spatial_scale", spatial_scale)
+    scale = as_scale("spatial_scale", spatial_scale)
     if arguments.flag("check_device_limits", check_device_limits):
         _check_device_limits(size, max(features.height, features.width))
     slots = _buffers.real_array("rois", rois)
@@ -83,7 +86,7 @@ def roi_pooling(
     if roi_max_num is not None and _slot_count("roi_max_num", roi_max_num) != room:
         raise ValueError(f"roi_max_num is {roi_max_num}, but rois has {room} slots")
     counts = _buffers.as_array("roi_actual_num", roi_actual_num)
-    images, used = np.nonzero(np.arange(room) < _checked_counts(counts, features.count, room))
+    images, used = _slots_in_use(_checked_counts(counts, features.count, room))
     boxes = np.column_stack([images.astype(np.float64), slots[images, 1:, used]])
     _jobs.check_rois(
         _operands.roi_matrix(boxes, features.count),
@@ -94,14 +97,18 @@ def roi_pooling(
 
     _, blocks, _, _, c0 = features.array.shape
     shape = (features.count * room, blocks, *size, c0)
-    output = _operands.output_tensor("out", out, BLOCKED, shape, features.dtype)
+    # New zeros cost nothing until they are touched, and most slots are unused.
+    given = np.zeros(shape, features.dtype) if out is None else out
+    output = _operands.output_tensor("out", given, BLOCKED, shape, features.dtype)
     _buffers.check_writable(output, features)
     for name, array in ("rois", slots), ("roi_actual_num", counts):
         if np.may_share_memory(output.array, array):
             raise ValueError(f"out overlaps {name} in memory")
     filled, rest = output.array[: len(boxes)], output.array[len(boxes) :]
-    roi_pool(features.array, boxes, size, scale, layout=BLOCKED, out=filled, threads=threads)
-    rest.fill(0)
+    maps = features.array if features.original is None else features.original
+    roi_pool(maps, boxes, size, scale, layout=BLOCKED, out=filled, threads=threads)
+    if out is not None:
+        rest.fill(0)
     return output.source
 
 
@@ -134,16 +141,22 @@ def pack_rois(rois: ArrayLike, batch_size: int, roi_max_num: int = 3008) -> tupl
     matrix = _operands.roi_matrix(rois, batch_size)
     _jobs.check_rois(matrix, batch_size)
     boxes = np.pad(matrix.array, ((0, 0), (5 - matrix.columns, 0)))
+    images = boxes[:, 0].astype(np.intp)
+    totals = np.bincount(images, minlength=batch_size)
+    if totals.max() > room:
+        image = np.argmax(totals > room)
+        raise ValueError(f"rois has {totals[image]} boxes of image {image}; roi_max_num is {room}")
     slots = np.zeros((batch_size, 5, room), np.float16 if boxes.dtype == np.float16 else np.float32)
     counts = np.zeros((batch_size, COUNT_COLUMNS), np.int32)
-    images = boxes[:, 0].astype(np.int64)
-    for image in np.unique(images):
-        own = boxes[images == image]
-        if len(own) > room:
-            raise ValueError(f"rois has {len(own)} boxes of image {image}; roi_max_num is {room}")
-        slots[image, :, : len(own)] = own.T
-        counts[image, 0] = len(own)
+    owners, used = _slots_in_use(totals)
+    slots[owners, :, used], counts[:, 0] = boxes[np.argsort(images, kind="stable")], totals
     return slots, counts
+
+
+def _slots_in_use(counts: Array) -> tuple[Array, Array]:
+    """Return the image and the slot of each box, in the order of the output's rows."""
+    images = np.repeat(np.arange(len(counts)), counts)
+    return images, np.arange(len(images)) - (counts.cumsum() - counts)[images]
 
 
 def _slot_count(name: str, value: int) -> int:
@@ -154,16 +167,16 @@ def _slot_count(name: str, value: int) -> int:
 
 
 def _checked_counts(table: Array, images: int, room: int) -> Array:
-    """Return the counts as a column."""
     if table.dtype.kind not in "iu":
         raise TypeError(f"roi_actual_num must hold integers, got {table.dtype}")
     if table.ndim != 2 or len(table) != images or not table.shape[1]:
         raise ValueError(
             f"roi_actual_num must have shape ({images}, {COUNT_COLUMNS}), got {table.shape}"
         )
-    for image, count in enumerate(table[:, 0].tolist()):
-        arguments.integer(f"roi_actual_num[{image}, 0]", count, 0, room)
-    return table[:, :1]
+    counts = table[:, 0].astype(np.float64)
+    for image in np.flatnonzero((counts < 0) | (counts > room)):
+        arguments.integer(f"roi_actual_num[{image}, 0]", table[image, 0], 0, room)
+    return counts.astype(np.intp)
 
 
 def _check_device_limits(size: tuple[int, int], map_side: int) -> None:

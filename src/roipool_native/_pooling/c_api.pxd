@@ -2,7 +2,11 @@
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint8_t
 
-from .._core.c_api cimport rp_backend, rp_matrix, rp_tensor
+from .._core.c_api cimport rp_backend, rp_matrix, rp_tensor, rp_type
+
+
+cdef extern from "core/elements.h" nogil:
+    double read_value(rp_type, const char *)
 
 
 cdef extern from "pooling/pooling.h" nogil:

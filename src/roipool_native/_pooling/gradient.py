@@ -8,14 +8,16 @@ import numpy as np
 
 from .._core import _buffers, arguments
 from .._core.backends import selected
+from .._core.threads import stated_threads
 from .._core.types import FLOAT_TYPES, INT32, Array, ArrayLike, Rois
-from . import _jobs, _operands
+from . import _jobs, _operands, cutting
 from .layouts import LAYOUTS
-from .scheduler import channel_unit, run_divided
-from .window import ThreadInfo, Window
+from .scheduler import run_each
 
 # A value that the gradient scatters costs about as much as this many that pooling reads.
 SCATTER_WORK = 16
+# NumPy is given about this many values at a time, since it does not stop for Ctrl-C.
+VALUES_AT_ONCE = 1 << 22
 
 
 def roi_pool_backward(
@@ -61,6 +63,7 @@ def roi_pool_backward(
     [[0.0, 1.0], [0.0, 0.0]]
     """
     layout = arguments.choice("layout", layout, LAYOUTS)
+    threads = stated_threads(threads)
     grad = _operands.input_tensor("grad_output", grad_output, layout, FLOAT_TYPES)
     shape = tuple(
         arguments.integer("a side of input_shape", n) for n in arguments.items(input_shape)
@@ -78,25 +81,39 @@ def roi_pool_backward(
     if boxes.rows != grad.count:
         raise ValueError(f"rois must have the {grad.count} rows of grad_output, got {boxes.rows}")
     _jobs.check_rois(boxes, output.count)
+    _buffers.check_writable(output, grad, boxes)
     places = _operands.input_tensor(
         "argmax", _checked_argmax(argmax, grad, cells), layout, (INT32,)
     )
-    _buffers.check_writable(output, grad, boxes, places)
+    _buffers.check_writable(output, places)
+    for tensor in grad, places:
+        if tensor.original is not None:
+            for part in _row_parts(tensor.array):
+                tensor.array[part] = tensor.original[part]
 
     images = np.zeros(boxes.rows, np.int64)
     if boxes.columns == 5:
         images[:] = boxes.array[:, 0]
     rows = np.argsort(images, kind="stable").astype(np.int64)
     starts = np.searchsorted(images[rows], np.arange(output.count + 1)).astype(np.int64)
-    backend = selected.backend
+    job = _jobs.Gradient(selected.backend, grad, rows, starts, places, output)
 
-    def scatter(window: Window, _: ThreadInfo) -> None:
-        _jobs.gradient(backend, grad, rows, starts, places, output, window.rois, window.channels)
-
-    whole = Window(range(output.count), range(grad.channels))
-    work = SCATTER_WORK * grad.array.size + output.array.size
-    run_divided(scatter, whole, work, threads, channel_unit(output, output))
+    works = (
+        np.diff(starts) * float(SCATTER_WORK * grad.height * grad.width) + cells
+    ) * grad.channels
+    work = float(works.sum())
+    threads = cutting.threads_for(work, threads)
+    unit = cutting.channel_unit(output, output)
+    windows = cutting.cut(
+        range(output.count), range(grad.channels), unit, work, lambda _: works, threads
+    )
+    run_each(lambda part, _: job.run(part.rois, part.channels), windows, threads, job.scratch_bytes)
     return output.source
+
+
+def _row_parts(array: Array) -> list[slice]:
+    step = max(1, VALUES_AT_ONCE * len(array) // max(array.size, 1))
+    return [slice(start, start + step) for start in range(0, len(array) if array.size else 0, step)]
 
 
 def _checked_argmax(value: ArrayLike, grad: _operands.Tensor, cells: int) -> Array:
@@ -107,10 +124,19 @@ def _checked_argmax(value: ArrayLike, grad: _operands.Tensor, cells: int) -> Arr
         raise ValueError(
             f"argmax must have the shape of grad_output, {grad.array.shape}, got {argmax.shape}"
         )
-    for find in (np.argmin, np.argmax) if argmax.size else ():
-        where = np.unravel_index(find(argmax), argmax.shape)
-        if not -1 <= int(argmax[where]) < min(cells, 2**31):
+    limit = min(cells, 2**31)
+    for part in _row_parts(argmax):
+        values = argmax[part]
+        if int(values.min()) < -1 or int(values.max()) >= limit:
+            find = np.argmin if int(values.min()) < -1 else np.argmax
+            where = np.unravel_index(find(values), values.shape)
             raise ValueError(
-                f"argmax row {where[0]}: {argmax[where]} is outside a map of {cells} cells"
+                f"argmax row {part.start + where[0]}: {values[where]} is outside a map of "
+                f"{cells} cells"
             )
-    return argmax.astype(np.int32, copy=False)
+    if argmax.dtype == INT32:
+        return argmax
+    narrow = np.empty(argmax.shape, INT32)
+    for part in _row_parts(argmax):
+        narrow[part] = argmax[part]
+    return narrow

@@ -2,49 +2,104 @@
 
 from __future__ import annotations
 
-import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .._core import arguments
-from .._core.arguments import brief
+from .._core.arguments import DefaultFloat, DefaultStr, brief
 from .._core.quant import as_quant
-from .._core.types import FEATURE_TYPES, DType, DTypeLike, Quant, Size
-from .layouts import LAYOUTS
-from .record import Record
+from .._core.types import DEFAULT_C0, FEATURE_TYPES, DType, DTypeLike, Quant, Rois, Scale, Size
+from ._operands import roi_matrix, shape_in
+from .layouts import BLOCKED, LAYOUTS
 
 MAX_SAMPLING_RATIO = 1024
+DEFAULT_SCALE = DefaultFloat(1)
+DEFAULT_LAYOUT = DefaultStr("NCHW")
+# What TFLite reports for a tensor that is not quantized.
+ZERO_QUANT = (0.0, 0)
+
+_OUT_LAYOUTS = (None, *LAYOUTS)
 
 
-@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
-class Info(Record):
+def as_scale(name: str, value: Any) -> Scale:
+    """Return one number, or (y, x)."""
+    if type(value) is DefaultFloat:
+        return value
+    if type(value) is float or len(arguments.items(value)) == 1:
+        return arguments.positive(name, value)
+    return arguments.pair(name, value, arguments.positive)
+
+
+# Python 3.9 cannot generate a keyword-only __init__.
+@dataclass(frozen=True, init=False)
+class Info:
     """What all pooling operators share. Fields are checked, and stored in a plain form."""
 
-    # make_info takes values in the order of these fields, and then of a subclass's.
-    output_size: Size
-    spatial_scale: float = 1.0
-    layout: str = "NCHW"
-    out_layout: str | None = None
-    input_quant: Quant | None = None
-    output_quant: Quant | None = None
+    output_size: tuple[int, int]
+    spatial_scale: Scale
+    layout: str
+    out_layout: str | None
+    input_quant: Quant | None
+    output_quant: Quant | None
 
-    def __post_init__(self) -> None:
-        self._store(
-            layout=arguments.choice("layout", self.layout, LAYOUTS),
-            out_layout=arguments.choice("out_layout", self.out_layout, (*LAYOUTS, None)),
-            output_size=arguments.pair("output_size", self.output_size, arguments.output_side),
-            spatial_scale=arguments.positive("spatial_scale", self.spatial_scale),
-            input_quant=as_quant("input_quant", self.input_quant),
-            output_quant=as_quant("output_quant", self.output_quant),
-        )
+    def _store(
+        self,
+        output_size: Size,
+        spatial_scale: Scale,
+        layout: str,
+        out_layout: str | None,
+        input_quant: Quant | None,
+        output_quant: Quant | None,
+    ) -> dict[str, Any]:
+        fields = self.__dict__
+        if type(layout) is not DefaultStr:
+            layout = arguments.choice("layout", layout, LAYOUTS)
+        fields["layout"] = layout
+        fields["out_layout"] = arguments.choice("out_layout", out_layout, _OUT_LAYOUTS)
+        fields["output_size"] = arguments.pair("output_size", output_size, arguments.output_side)
+        fields["spatial_scale"] = as_scale("spatial_scale", spatial_scale)
+        for name, quant in ("input_quant", input_quant), ("output_quant", output_quant):
+            fields[name] = None if quant is None else as_quant(name, quant) or ZERO_QUANT
+        return fields
 
-    def _store(self, **fields: object) -> None:
-        vars(self).update(fields)
+    def output_shape(self, x_shape: Sequence[int], boxes: int | Rois) -> tuple[int, ...]:
+        """Return the shape of `out`.
+
+        Parameters
+        ----------
+        x_shape : sequence of int
+            The shape of the features, in the order of `layout`.
+        boxes : int or array_like
+            How many boxes there are, or the boxes themselves.
+
+        Returns
+        -------
+        tuple of int
+            In the order of `out_layout`. A blocked output takes C0 from `x_shape`, or else 16.
+
+        Examples
+        --------
+        >>> rp.ROIAlignInfo(output_size=7, layout="NHWC").output_shape((1, 38, 50, 256), 300)
+        (300, 7, 7, 256)
+        """
+        shape = [arguments.integer("a side of x_shape", side) for side in arguments.items(x_shape)]
+        sides = 5 if self.layout == BLOCKED else 4
+        if len(shape) != sides:
+            raise ValueError(f"x_shape must have {sides} sides in {self.layout}, got {x_shape}")
+        channels, c0 = shape[3 if self.layout == "NHWC" else 1], DEFAULT_C0
+        if self.layout == BLOCKED:
+            channels, c0 = channels * shape[4], max(shape[4], 1)
+        if isinstance(boxes, (list, tuple)) or np.ndim(boxes):
+            count = roi_matrix(boxes, shape[0]).rows
+        else:
+            count = arguments.integer("boxes", boxes)
+        return shape_in(self.out_layout or self.layout, count, channels, self.output_size, c0)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False)
 class ROIPoolingInfo(Info):
     """The settings of a `ROIPoolingKernel`. Frozen, and keyword-only.
 
@@ -64,12 +119,24 @@ class ROIPoolingInfo(Info):
 
     mode: str
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._store(mode=arguments.choice("mode", self.mode, ("caffe", "acl")))
+    def __init__(
+        self,
+        *,
+        output_size: Size,
+        spatial_scale: Scale = DEFAULT_SCALE,
+        layout: str = DEFAULT_LAYOUT,
+        out_layout: str | None = None,
+        input_quant: Quant | None = None,
+        output_quant: Quant | None = None,
+        mode: str,
+    ) -> None:
+        fields = self._store(
+            output_size, spatial_scale, layout, out_layout, input_quant, output_quant
+        )
+        fields["mode"] = arguments.choice("mode", mode, ("caffe", "acl"))
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False)
 class ROIAlignInfo(Info):
     """The settings of a `ROIAlignKernel`. Frozen, and keyword-only.
 
@@ -85,65 +152,37 @@ class ROIAlignInfo(Info):
     (14, 7)
     """
 
-    sampling_ratio: int = -1
-    aligned: bool = False
-    out_dtype: DTypeLike | None = None
+    sampling_ratio: int
+    aligned: bool
+    out_dtype: DType | None
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._store(
-            sampling_ratio=arguments.integer(
-                "sampling_ratio", self.sampling_ratio, -(2**31), MAX_SAMPLING_RATIO
-            ),
-            aligned=arguments.flag("aligned", self.aligned),
-            out_dtype=_output_type(self.out_dtype),
+    def __init__(
+        self,
+        *,
+        output_size: Size,
+        spatial_scale: Scale = DEFAULT_SCALE,
+        layout: str = DEFAULT_LAYOUT,
+        out_layout: str | None = None,
+        input_quant: Quant | None = None,
+        output_quant: Quant | None = None,
+        sampling_ratio: int = -1,
+        aligned: bool = False,
+        out_dtype: DTypeLike | None = None,
+    ) -> None:
+        fields = self._store(
+            output_size, spatial_scale, layout, out_layout, input_quant, output_quant
         )
+        fields["sampling_ratio"] = arguments.integer(
+            "sampling_ratio", sampling_ratio, -(2**31), MAX_SAMPLING_RATIO
+        )
+        fields["aligned"] = arguments.flag("aligned", aligned)
+        fields["out_dtype"] = None if out_dtype is None else _output_type(out_dtype)
 
 
-def _output_type(value: DTypeLike | None) -> DType | None:
-    if value is None:
-        return None
+def _output_type(value: DTypeLike) -> DType:
     try:
         return FEATURE_TYPES[FEATURE_TYPES.index(np.dtype(value))]
     except (TypeError, ValueError):
         raise TypeError(
             f"out_dtype must be float32, float16, uint8 or int8, got {brief(value)}"
         ) from None
-
-
-InfoT = TypeVar("InfoT", bound=Info)
-
-# Values of these types cannot change, so a cache may hold them.
-_PLAIN_TYPES = (int, float, str, type, np.dtype, np.number, type(None))
-
-
-def make_info(kind: type[InfoT], output_size: Any, *values: Any) -> InfoT:
-    """Build settings from values in the order of the fields. A loop checks them only once."""
-    # The cache tells values apart by type, but not the items of a tuple: (7.0, 7.0) is not (7, 7).
-    item_types = None
-    if type(output_size) is tuple or values[3] is not None or values[4] is not None:
-        item_types = _item_types(output_size, *values[3:5])
-    try:
-        info: InfoT = _cached_info(*(kind, item_types, output_size) + values)  # type: ignore[arg-type]  # noqa: RUF005
-    except TypeError:
-        pass
-    else:
-        return info
-    return _new_info(kind, output_size, *values)
-
-
-def _item_types(*values: Any) -> tuple[type, ...]:
-    return tuple([type(item) for value in values if isinstance(value, tuple) for item in value])
-
-
-def _new_info(kind: type[InfoT], *values: Any) -> InfoT:
-    return kind(**dict(zip(kind.__dataclass_fields__, values, strict=True)))
-
-
-@functools.lru_cache(maxsize=64, typed=True)
-def _cached_info(kind: type[Info], _key: object, *values: Any) -> Any:
-    """Raise TypeError for values that cannot be cached, as lru_cache does for a list."""
-    for value in values:
-        if not all(isinstance(item, _PLAIN_TYPES) for item in arguments.items(value)):
-            raise TypeError
-    return _new_info(kind, *values)

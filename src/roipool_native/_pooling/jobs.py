@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from .._core import _buffers, arrays
+from .._core import _buffers
 from .._core._buffers import Matrix
 from .._core.backends import selected
 from .._core.quant import NO_QUANT, quant_for, requantization_table
-from .._core.types import FLOAT32, INT32, DType, Quant
+from .._core.types import FLOAT32, INT32, DType, Quant, Scale
 from . import _operands
 from ._jobs import Job, Operator
 from ._operands import Tensor
-from .info import Info, ROIAlignInfo, ROIPoolingInfo
+from .info import ZERO_QUANT, Info, ROIAlignInfo, ROIPoolingInfo
 
 # Keeps 255 times the gain finite. Long before this, every result saturates.
 MAX_GAIN = 1e35
@@ -25,15 +25,34 @@ Pyramid = tuple[int, int, int, float, float]
 
 
 def _quant(name: str, quant: Quant | None, dtype: DType) -> Quant:
-    return NO_QUANT if quant is None else quant_for(name, quant, dtype)
+    return quant_for(name, None if quant == ZERO_QUANT else quant, dtype)
+
+
+def _quants(
+    x_type: DType, input_quant: Quant | None, out_type: DType, output_quant: Quant | None
+) -> tuple[Quant, Quant]:
+    """Return the quants of the features and of the output."""
+    if x_type == np.uint8 and input_quant is None:  # grey levels
+        if output_quant not in (None, ZERO_QUANT):
+            _quant("output_quant", output_quant, out_type)
+            raise ValueError(
+                "output_quant needs an input_quant to convert from; "
+                "give input_quant=(1, 0) if x holds grey levels"
+            )
+        input_quant = NO_QUANT
+    if output_quant is None and out_type.kind != "f":
+        if out_type != x_type:
+            raise ValueError(f"out_dtype {out_type} needs an output_quant when x is {x_type}")
+        source = _quant("input_quant", input_quant, x_type)
+        return source, source
+    target = _quant("output_quant", output_quant, out_type)
+    return _quant("input_quant", input_quant, x_type), target
 
 
 def argmax_for(info: Info, x: Tensor, out: Tensor, argmax: Any) -> Tensor:
     """Describe `argmax`, or a new array for it if it is None."""
     if x.height * x.width > np.iinfo(np.int32).max:
         raise ValueError(f"argmax is int32, which cannot index a map of {x.height} by {x.width}")
-    if argmax is None:
-        argmax = arrays.int32_like(out.array)
     layout = info.out_layout or info.layout
     return _operands.output_tensor("argmax", argmax, layout, out.array.shape, INT32)
 
@@ -47,12 +66,11 @@ def pooling_job(
     return Job(selected.backend, operator, x, rois, out, argmax)
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=64, typed=True)  # a default scale has a type of its own
 def _max_operator(
-    mode: str, scale: float, dtype: DType, input_quant: Quant | None, output_quant: Quant | None
+    mode: str, scale: Scale, dtype: DType, input_quant: Quant | None, output_quant: Quant | None
 ) -> Operator:
-    source = _quant("input_quant", input_quant, dtype)
-    target = _quant("output_quant", output_quant or input_quant, dtype)
+    source, target = _quants(dtype, input_quant, dtype, output_quant)
     table = None if source == target else requantization_table(dtype, source, target)
     return Operator(mode, scale, input_zero=source[1], table=table)
 
@@ -86,9 +104,9 @@ def align_job(
     return Job(selected.backend, operator, x, rois, out)
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=64, typed=True)
 def _align_operator(
-    scale: float,
+    scale: Scale,
     sampling_ratio: int,
     aligned: bool,
     x_type: DType,
@@ -97,12 +115,7 @@ def _align_operator(
     output_quant: Quant | None,
     pyramid: Pyramid | None,
 ) -> Operator:
-    if output_quant is None and out_type.kind != "f":
-        if out_type != x_type:
-            raise ValueError(f"out_dtype {out_type} needs an output_quant when x is {x_type}")
-        output_quant = input_quant
-    source = _quant("input_quant", input_quant, x_type)
-    target = _quant("output_quant", output_quant, out_type)
+    source, target = _quants(x_type, input_quant, out_type, output_quant)
     return Operator(
         "align",
         scale,

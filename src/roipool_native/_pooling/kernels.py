@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, NoReturn, cast
 
 from .._core._buffers import Matrix
@@ -10,6 +11,7 @@ from .._core.types import ArrayLike
 from . import _operands, jobs
 from ._jobs import Job
 from ._operands import Tensor
+from .binding import Binding
 from .info import Info, ROIAlignInfo, ROIPoolingInfo
 from .window import ThreadInfo, Window
 
@@ -21,46 +23,53 @@ class _Unconfigured:
         raise RuntimeError("the kernel is not configured: call configure() first")
 
 
-def output_ranges(job: Job) -> tuple[range, range]:
-    return range(job.out.count), range(job.out.channels)
-
-
-def window_ranges(window: Window) -> tuple[range, range]:
+def window_ranges(window: Window | None) -> tuple[range | None, range | None]:
+    if window is None:
+        return None, None
     if not isinstance(window, Window):
         raise TypeError(f"window must be a Window, got {brief(window)}")
     return window.rois, window.channels
 
 
 class Kernel:
-    """Runs windows of a job. A job never changes, so a run is safe from reconfiguration."""
+    """Runs windows of a job. A binding never changes, so a run is safe from reconfiguration."""
 
-    _job = cast(Job, _Unconfigured())
+    _binding = cast(Binding, _Unconfigured())
 
     def __init__(self) -> None:
-        # An item for each schedule() under way. Unlike a counter, a list needs no lock.
-        self._schedules: list[None] = []
+        # The process of each schedule() under way: a forked child has none of its parent's.
+        # Unlike a counter, a list needs no lock.
+        self._schedules: list[int] = []
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a kernel cannot be copied or pickled: configure a new one")
 
-    def _bind(self, job: Job) -> None:
-        if self._schedules:
+    def _bind(self, binding: Binding) -> None:
+        if os.getpid() in self._schedules:
             raise RuntimeError("the kernel cannot be reconfigured while schedule() runs it")
-        self._job = job
+        self._binding = binding
 
     @property
     def name(self) -> str:
         """The class and, once configured, the backend: ``"ROIPoolingKernel/neon"``."""
-        if isinstance(self._job, _Unconfigured):
+        if isinstance(self._binding, _Unconfigured):
             return type(self).__name__
-        return f"{type(self).__name__}/{self._job.backend.name}"
+        return f"{type(self).__name__}/{self._binding.backend.name}"
 
     @property
     def window(self) -> Window:
         """The whole output: ``Window(rois=range(K), channels=range(C))``."""
-        return Window(*output_ranges(self._job))
+        return self._binding.window
 
-    def run(self, window: Window | None = None, thread_info: ThreadInfo | None = None) -> None:
+    def run(
+        self,
+        window: Window | None = None,
+        thread_info: ThreadInfo | None = None,
+        *,
+        x: ArrayLike | None = None,
+        rois: ArrayLike | None = None,
+        out: ArrayLike | None = None,
+    ) -> None:
         """Compute one window of the output, on this thread and without the GIL.
 
         It checks the window's boxes first, and writes nothing outside the window. Disjoint windows
@@ -72,6 +81,9 @@ class Kernel:
             By default, the whole output.
         thread_info : ThreadInfo, optional
             By default, this is the only thread.
+        x, rois, out : array, optional
+            Arrays for this run only, in place of the configured ones and shaped like them. `x` and
+            `out` must have their types too.
         """
         if thread_info is None:
             sharers = 1
@@ -79,10 +91,8 @@ class Kernel:
             sharers = thread_info.num_threads
         else:
             raise TypeError(f"thread_info must be a ThreadInfo, got {brief(thread_info)}")
-        if window is None:
-            self._job.run(None, None, sharers)
-        else:
-            self._job.run(*window_ranges(window), sharers)
+        rows, channels = window_ranges(window)
+        self._binding.job(x, rois, out).run(rows, channels, sharers)
 
 
 def _inputs(x: Any, rois: Any, out: Any, info: Any, kind: type[Info]) -> tuple[Tensor, Matrix]:
@@ -153,11 +163,12 @@ class ROIPoolingKernel(Kernel):
         """Bind the kernel to arrays and to this thread's backend.
 
         It keeps the arrays, copies none and reads no box. After an error the kernel is as it was.
+        Of an object that is no NumPy array, such as a torch tensor, each run takes a new view.
 
         Parameters
         ----------
         x : array, shape (N, C, H, W) or as ``info.layout`` says
-            Dense float32, float16, uint8 or int8.
+            float32, float16, uint8 or int8. Its rows and channels may be padded.
         rois : array, shape (K, 5), or (K, 4) if N is 1
             Any real type.
         out : array, shape (K, C, Ph, Pw) or as ``info.out_layout`` says
@@ -166,7 +177,7 @@ class ROIPoolingKernel(Kernel):
         argmax : array of int32, optional
             Dense, and shaped like `out`.
         """
-        self._bind(_pooling_job(x, rois, out, info, argmax))
+        self._bind(Binding(_pooling_job(x, rois, out, info, argmax), info, x, rois, out, argmax))
 
 
 class ROIAlignKernel(Kernel):
@@ -209,4 +220,4 @@ class ROIAlignKernel(Kernel):
             As for `ROIPoolingKernel.configure`, but the type of `out` follows ``info.out_dtype``.
         info : ROIAlignInfo
         """
-        self._bind(_align_job(x, rois, out, info))
+        self._bind(Binding(_align_job(x, rois, out, info), info, x, rois, out, None))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, Literal, overload
 
 from .._core import arguments
-from .._core.types import Array, ArrayLike, Places, Quant, Rois, Size
+from .._core.types import Array, ArrayLike, Places, Quant, Rois, Scale, Size
 from . import _operands, jobs
-from .info import ROIPoolingInfo, make_info
+from .info import DEFAULT_LAYOUT, DEFAULT_SCALE, ROIPoolingInfo
 from .scheduler import run_job
 
 
@@ -16,7 +16,7 @@ def roi_pool(
     x: ArrayLike,
     rois: Rois,
     output_size: Size,
-    spatial_scale: float = ...,
+    spatial_scale: Scale = ...,
     *,
     mode: str = ...,
     layout: str = ...,
@@ -32,7 +32,7 @@ def roi_pool(
     x: ArrayLike,
     rois: Rois,
     output_size: Size,
-    spatial_scale: float = ...,
+    spatial_scale: Scale = ...,
     *,
     return_argmax: Literal[True],
     **keywords: Any,
@@ -43,10 +43,10 @@ def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords 
     x: ArrayLike,
     rois: Rois,
     output_size: Size,
-    spatial_scale: float = 1.0,
+    spatial_scale: Scale = DEFAULT_SCALE,
     *,
     mode: str = "caffe",
-    layout: str = "NCHW",
+    layout: str = DEFAULT_LAYOUT,
     out_layout: str | None = None,
     input_quant: Quant | None = None,
     output_quant: Quant | None = None,
@@ -67,15 +67,18 @@ def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords 
         for each image. Boxes may be inverted, empty or off the map.
     output_size : int or (int, int)
         Bins as (Ph, Pw), each from 1 to 4096.
-    spatial_scale : float
-        Multiplies the coordinates: 1 / 16 for a map of stride 16.
+    spatial_scale : float or (float, float)
+        Multiplies the coordinates: 1 / 16 for a map of stride 16, or (y, x). It must be stated if
+        every box is off the map and one reaches over four maps away.
     mode : {"caffe", "acl"}
         The binning rule of Caffe, Caffe2, torchvision and ONNX, or that of Arm Compute Library.
     layout : {"NCHW", "NHWC", "NC1HWC0"}
+        It must be stated if `x` is shaped like pictures with their channels last.
     out_layout : {"NCHW", "NHWC", "NC1HWC0"}, optional
         By default `layout`. A blocked output takes C0 from `out`, else from `x`, else 16.
     input_quant, output_quant : (float, int), optional
-        (scale, zero_point) of 8-bit data. By default (1, 0), and the input's.
+        (scale, zero_point) of 8-bit data. Only uint8 may go without, as grey levels. The output's
+        is by default the input's, and cannot be given without it.
     return_argmax : bool
         Also return where each maximum is, for `roi_pool_backward`.
     out : array, optional
@@ -96,15 +99,14 @@ def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords 
     >>> rp.roi_pool(x, [[0, 0, 0, 3, 3]], output_size=2)[0, 0].tolist()
     [[5.0, 7.0], [13.0, 15.0]]
     """
-    info = make_info(
-        ROIPoolingInfo,
-        output_size,
-        spatial_scale,
-        layout,
-        out_layout,
-        input_quant,
-        output_quant,
-        mode,
+    info = ROIPoolingInfo(
+        output_size=output_size,
+        spatial_scale=spatial_scale,
+        layout=layout,
+        out_layout=out_layout,
+        input_quant=input_quant,
+        output_quant=output_quant,
+        mode=mode,
     )
     features = _operands.input_tensor("x", x, info.layout)
     boxes = _operands.roi_matrix(rois, features.count)
@@ -112,5 +114,5 @@ def roi_pool(  # type: ignore[misc]  # the short overloads leave their keywords 
     argmax = None
     if return_argmax is not False and arguments.flag("return_argmax", return_argmax):
         argmax = jobs.argmax_for(info, features, output, None)
-    pooled = run_job(jobs.pooling_job(info, features, boxes, output, argmax), threads)
+    pooled = run_job(jobs.pooling_job(info, features, boxes, output, argmax), info.layout, threads)
     return pooled if argmax is None else (pooled, argmax.array)

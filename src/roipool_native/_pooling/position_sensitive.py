@@ -7,10 +7,10 @@ from typing import Any
 
 from .._core import arguments
 from .._core.backends import selected
-from .._core.types import FLOAT_TYPES, Array, ArrayLike, Rois, Size
+from .._core.types import FLOAT_TYPES, Array, ArrayLike, Rois, Scale, Size
 from . import _operands
 from ._jobs import Job, Operator
-from .info import ROIAlignInfo
+from .info import DEFAULT_LAYOUT, DEFAULT_SCALE, ROIAlignInfo
 from .layouts import PLAIN_LAYOUTS
 from .scheduler import run_job
 
@@ -19,9 +19,9 @@ def ps_roi_pool(
     x: ArrayLike,
     rois: Rois,
     output_size: Size,
-    spatial_scale: float = 1.0,
+    spatial_scale: Scale = DEFAULT_SCALE,
     *,
-    layout: str = "NCHW",
+    layout: str = DEFAULT_LAYOUT,
     out: ArrayLike | None = None,
     threads: int | None = None,
 ) -> Array:
@@ -49,17 +49,17 @@ def ps_roi_pool(
     [[0.0, 1.0], [2.0, 3.0]]
     """
     info = _info(layout, output_size=output_size, spatial_scale=spatial_scale)
-    return run_job(_job("average", info, x, rois, out), threads)
+    return run_job(_job("average", info, x, rois, out), info.layout, threads)
 
 
 def ps_roi_align(
     x: ArrayLike,
     rois: Rois,
     output_size: Size,
-    spatial_scale: float = 1.0,
+    spatial_scale: Scale = DEFAULT_SCALE,
     sampling_ratio: int = -1,
     *,
-    layout: str = "NCHW",
+    layout: str = DEFAULT_LAYOUT,
     out: ArrayLike | None = None,
     threads: int | None = None,
 ) -> Array:
@@ -88,16 +88,17 @@ def ps_roi_align(
     info = _info(
         layout, output_size=output_size, spatial_scale=spatial_scale, sampling_ratio=sampling_ratio
     )
-    return run_job(_job("align", info, x, rois, out), threads)
+    return run_job(_job("align", info, x, rois, out), info.layout, threads)
 
 
 def _info(layout: str, **settings: Any) -> ROIAlignInfo:
-    return ROIAlignInfo(layout=arguments.choice("layout", layout, PLAIN_LAYOUTS), **settings)
+    arguments.choice("layout", layout, PLAIN_LAYOUTS)
+    return ROIAlignInfo(layout=layout, **settings)
 
 
 def _job(rule: str, info: ROIAlignInfo, x: Any, rois: Any, out: Any) -> Job:
     features = _operands.input_tensor("x", x, info.layout, FLOAT_TYPES)
-    bins = math.prod(arguments.items(info.output_size))
+    bins = math.prod(info.output_size)
     if features.channels % bins:
         raise ValueError(
             f"x must have a multiple of {bins} channels for output_size {info.output_size}, "

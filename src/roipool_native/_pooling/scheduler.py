@@ -1,92 +1,64 @@
-"""Dividing a job into windows, and deciding how many threads it is worth."""
+"""Running jobs: cut into windows, which workers take from one queue."""
 
 from __future__ import annotations
 
-import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
-from .._core import arguments
+from .._core._scratch import reserve_scratch, trim_scratch
 from .._core.arguments import brief
-from .._core.threads import run_windows, thread_count
-from .._core.types import CACHE_LINE, Array
+from .._core.threads import run_windows, stated_threads
+from .._core.types import Array, ArrayLike
+from . import cutting
 from ._jobs import Job
-from ._operands import Tensor
-from .kernels import Kernel, output_ranges, window_ranges
-from .window import ThreadInfo, Window, split_range
+from .copies import copy_covered
+from .kernels import Kernel, window_ranges
+from .window import ThreadInfo, Window
 
-# Work is counted in values read and written. Less than this does not pay for a second thread.
-WORK_FOR_TWO = 6e6
-# Ctrl-C is seen between windows, so they are kept to about this.
-WORK_PER_WINDOW = 4e8
-# With more shares than threads, a big core takes over what a little one has not reached. But making
-# shares repeats some work, and a board with up to four cores has only one kind.
-SHARES_PER_THREAD = 2 if (os.cpu_count() or 1) > 4 else 1
-# On the routes that have no tiles. Each piece has to prepare its boxes again.
-PIECES_PER_THREAD = 4
-
-_OWN_RUN = Kernel.run
+T = TypeVar("T")
 
 
-def channel_unit(source: Tensor, target: Tensor) -> int:
-    """Return how many channels belong in one window: a full tile, or a run of whole lines."""
-    line = CACHE_LINE // min(source.dtype.itemsize, target.dtype.itemsize)
-    return 4 * line if max(source.block, target.block) > line else line
-
-
-def _threads_for(work: float, threads: int | None) -> int:
-    return max(1, min(thread_count(threads), int(2 * work / WORK_FOR_TWO)))
-
-
-def _shares_for(threads: int) -> int:
-    return SHARES_PER_THREAD * threads if threads > 1 else 1
-
-
-def _direct_limit(threads: int | None) -> float:
-    """Check `threads`, and return the work below which a job is not divided."""
-    if threads is not None and arguments.integer("threads", threads, 1) == 1:
-        return WORK_PER_WINDOW
-    return WORK_FOR_TWO
-
-
-def _divide(rois: range, channel_parts: list[range], windows: int) -> list[tuple[range, range]]:
-    """Cut the boxes too, if that is needed to make `windows`. Each cut repacks the map again."""
-    roi_parts = split_range(rois, math.ceil(windows / max(len(channel_parts), 1)))
-    return [(rows, columns) for columns in channel_parts for rows in roi_parts]
-
-
-def run_divided(
-    task: Callable[[Window, ThreadInfo], None],
-    whole: Window,
-    work: float,
-    threads: int | None,
-    unit: int,
-    split_rois: bool = True,
+def run_each(
+    run: Callable[[T, ThreadInfo], object], windows: Sequence[T], threads: int, scratch_bytes: int
 ) -> None:
-    """Run `task` once on each of some windows that tile `whole`."""
-    threads = _threads_for(work, threads)
-    wanted = max(math.ceil(work / WORK_PER_WINDOW), _shares_for(threads))
-    channel_parts = split_range(whole.channels, wanted, unit)
-    if split_rois:
-        parts = _divide(whole.rois, channel_parts, wanted)
-    else:
-        parts = [(whole.rois, channels) for channels in channel_parts]
-    count = max(1, min(threads, len(parts)))
-    run_windows(lambda part, thread: task(Window(*part), ThreadInfo(thread, count)), parts, count)
+    """Call `run` once for each window, on at most `threads` threads."""
+    count = max(1, min(threads, len(windows)))
+    infos = [ThreadInfo(thread_id, count) for thread_id in range(count)]
+
+    def task(window: T, thread_id: int) -> None:
+        run(window, infos[thread_id])
+
+    try:
+        # Workers take memory too. With its own in hand, this thread can finish without them.
+        reserve_scratch(scratch_bytes)
+        run_windows(task, windows, count)
+    finally:
+        trim_scratch()
 
 
-def _run_jobs(jobs: dict[Job, float], window: Window | None, threads: int | None) -> None:
-    for job, work in jobs.items():
-        run_divided(
-            lambda part, info, job=job: job.run(part.rois, part.channels, info.num_threads),
-            window or Window(*output_ranges(job)),
-            work,
-            threads,
-            channel_unit(job.x, job.out),
-        )
+def _windows(job: Job, window: Window | None, work: float, threads: int) -> list[Window]:
+    rows, channels = window_ranges(window)
+    return cutting.cut(
+        range(job.out.count) if rows is None else rows,
+        range(job.out.channels) if channels is None else channels,
+        cutting.channel_unit(job.x, job.out),
+        work,
+        job.row_work,
+        cutting.threads_for(work, threads),
+    )
 
 
-def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | None = None) -> None:
+def schedule(
+    kernel: Kernel,
+    threads: int | None = None,
+    *,
+    window: Window | None = None,
+    x: ArrayLike | None = None,
+    rois: ArrayLike | None = None,
+    out: ArrayLike | None = None,
+) -> None:
     """Run a configured kernel on the thread pool.
 
     All the boxes are checked before anything is written. The kernel cannot be reconfigured
@@ -97,9 +69,11 @@ def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | Non
     kernel : ROIPoolingKernel or ROIAlignKernel
     threads : int, optional
         The most threads to use, the calling one included. By default ``ROIPOOL_NUM_THREADS``, or
-        else the CPUs that the process may use. Small jobs stay on the calling thread.
+        else the CPUs that this thread may use. Small jobs stay on the calling thread.
     window : Window, optional
         The part of the output to compute. By default, all of it.
+    x, rois, out : array, optional
+        Arrays for this call only, as for `ROIPoolingKernel.run`.
 
     Examples
     --------
@@ -114,39 +88,54 @@ def schedule(kernel: Kernel, threads: int | None = None, *, window: Window | Non
     """
     if not isinstance(kernel, Kernel):
         raise TypeError(f"kernel must be a ROIPoolingKernel or ROIAlignKernel, got {brief(kernel)}")
-    limit = _direct_limit(threads)
-    kernel._schedules.append(None)
+    threads, process = stated_threads(threads), os.getpid()
+    # An overriding `run` need take only the keywords that its caller uses.
+    given: dict[str, Any] = {"x": x, "rois": rois, "out": out}
+    arrays = {name: array for name, array in given.items() if array is not None}
+    kernel._schedules.append(process)
     try:
-        job = kernel._job
-        work = job.check(None, None) if window is None else job.check(*window_ranges(window))
-        overridden = getattr(kernel.run, "__func__", None) is not _OWN_RUN
-        if work < (WORK_FOR_TWO if overridden else limit):
-            kernel.run(window)
-        elif not overridden:
-            _run_jobs({job: work}, window, threads)
-        else:  # a `run` of the user's sees each part of the output once
-            unit = channel_unit(job.x, job.out)
-            run_divided(kernel.run, window or kernel.window, work, threads, unit)
+        job = kernel._binding.job(x, rois, out)
+        work = job.check(*window_ranges(window))
+        if work < cutting.WORK_FOR_TWO:
+            kernel.run(window, **arrays)
+        else:
+            threads = cutting.threads_for(work, threads)
+            windows = _windows(job, window, work, threads)
+            run_each(partial(kernel.run, **arrays), windows, threads, job.scratch_bytes)
     finally:
-        kernel._schedules.pop()
+        kernel._schedules.remove(process)
 
 
-def run_job(job: Job, threads: int | None) -> Array:
-    """Run a function's job as `schedule` runs a kernel's."""
-    limit = _direct_limit(threads)
+def run_job(job: Job, layout: str, threads: int | None) -> Array:
+    """Run a function's job as `schedule` runs a kernel's, and return its output."""
+    limit = cutting.WORK_PER_WINDOW if stated_threads(threads) == 1 else cutting.WORK_FOR_TWO
+    if job.x.original is not None:
+        copy_covered(job, layout)
     work = job.run(None, None, 1, limit)
     if work >= limit:
-        _run_jobs({job: work}, None, threads)
+        _run_checked({job: work}, threads)
     return job.out.source
 
 
-def run_levels(levels: list[Job], threads: int | None) -> Array:
+def run_levels(levels: list[Job], layout: str, threads: int | None) -> Array:
     """Run a job for each level of a pyramid. Each writes the rows of its own boxes."""
-    limit = _direct_limit(threads)
-    jobs = {level: level.check(None, None) for level in levels}
-    if sum(jobs.values()) >= limit:
-        _run_jobs(jobs, None, threads)
+    threads = stated_threads(threads)
+    works = {level: level.check(None, None) for level in levels}
+    for level in levels:
+        copy_covered(level, layout)
+    if sum(works.values()) >= cutting.WORK_FOR_TWO:
+        _run_checked(works, threads)
     else:
         for level in levels:
             level.run(None, None, 1)
     return levels[0].out.source
+
+
+def _run_checked(works: dict[Job, float], threads: int | None) -> None:
+    threads = cutting.threads_for(sum(works.values()), threads)
+    run_each(
+        lambda part, info: part[0].run(part[1].rois, part[1].channels, info.num_threads),
+        [(job, part) for job, work in works.items() for part in _windows(job, None, work, threads)],
+        threads,
+        max(job.scratch_bytes for job in works),
+    )

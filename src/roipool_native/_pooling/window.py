@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from .._core import arguments
 from .._core.arguments import brief
-from .record import Record
 
 
 def split_range(whole: range, parts: int, unit: int = 1) -> list[range]:
@@ -15,19 +13,19 @@ def split_range(whole: range, parts: int, unit: int = 1) -> list[range]:
     units = -(-len(whole) // unit)
     parts = min(parts, units)
     cuts = [unit * -(-units * part // parts) for part in range(parts)]
-    return [whole[start:stop] for start, stop in pairwise([*cuts, len(whole)])]
+    return [whole[start:stop] for start, stop in zip(cuts, [*cuts[1:], len(whole)])]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Window(Record):
+@dataclass(frozen=True)
+class Window:
     """A block of a kernel's output: some boxes by some channels.
 
     Parameters
     ----------
     rois : range
         Rows of ``rois`` and of the output, in steps of 1.
-    channels : range
-        Channels of the output, in steps of 1. A blocked tensor has ``C1 * C0`` of them.
+    channels : range, optional
+        Channels of the output, in steps of 1; by default all. A blocked tensor has ``C1 * C0``.
 
     Examples
     --------
@@ -36,10 +34,12 @@ class Window(Record):
     """
 
     rois: range
-    channels: range
+    channels: range | None = None
 
     def __post_init__(self) -> None:
         for name, part in ("rois", self.rois), ("channels", self.channels):
+            if part is None and name == "channels":
+                continue
             if not isinstance(part, range):
                 raise TypeError(f"window.{name} must be a range, got {brief(part)}")
             if part.step != 1:
@@ -66,13 +66,15 @@ class Window(Record):
         """
         parts = arguments.integer("parts", parts, 1)
         whole = getattr(self, arguments.choice("dim", dim, ("rois", "channels")))
-        if not (self.rois and self.channels):
+        if whole is None:
+            raise ValueError("a window must state its channels to be split by them")
+        if not self.rois or self.channels == range(0):
             return []
         return [replace(self, **{dim: part}) for part in split_range(whole, parts)]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ThreadInfo(Record):
+@dataclass(frozen=True)
+class ThreadInfo:
     """Which of how many threads runs a window. It never changes the result.
 
     Parameters

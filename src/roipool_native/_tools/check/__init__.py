@@ -1,4 +1,4 @@
-"""The self-test: every operator on the active backend, against the scalar one."""
+"""The self-test: every operator on every tier that the CPU has, against the scalar one."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-import roipool_native as rp
-
+from ..._core.backends import TIERS, Backend, use_tier
 from ..._core.types import Array
 from . import detection, frames, heads, overlap, pooling
 from .case import Case
@@ -18,33 +17,41 @@ def _cases() -> Iterator[Case]:
         yield from part.cases(np.random.default_rng(0))
 
 
-def _agrees(case: Case) -> bool:
-    def flat_result() -> Array:
+def _flat_result(case: Case, tier: Backend) -> Array:
+    with use_tier(tier):
         result = case.call()
-        parts = result if isinstance(result, tuple) else (result,)
-        return np.concatenate([np.asarray(part, np.float64).ravel() for part in parts])
+    parts = result if isinstance(result, tuple) else (result,)
+    return np.concatenate([np.asarray(part, np.float64).ravel() for part in parts])
 
-    actual = flat_result()
-    with rp.use_backend("scalar"):
-        expected = flat_result()
-    return actual.shape == expected.shape and np.allclose(actual, expected, 0, case.tolerance)
+
+def _differing_tiers(case: Case, tiers: list[Backend]) -> list[str]:
+    results = {tier.tier: _flat_result(case, tier) for tier in tiers}
+    expected = _flat_result(case, TIERS[-1])
+    return [
+        tier
+        for tier, actual in results.items()
+        if actual.shape != expected.shape or not np.allclose(actual, expected, 0, case.tolerance)
+    ]
 
 
 def main() -> int:
     """Print a line for each operator, and return 1 if any result differs."""
-    results: dict[str, list[tuple[str, bool]]] = {}
+    tiers = TIERS[:-1] or TIERS
+    results: dict[str, list[tuple[str, list[str]]]] = {}
     for case in _cases():
-        results.setdefault(case.operator, []).append((case.variant, _agrees(case)))
+        results.setdefault(case.operator, []).append((case.variant, _differing_tiers(case, tiers)))
     failures = 0
     for operator, outcomes in results.items():
-        differing = [variant for variant, agrees in outcomes if not agrees]
+        differing = [f"{variant} on {', '.join(wrong)}" for variant, wrong in outcomes if wrong]
         failures += len(differing)
         verdict = f"DIFFERS: {'; '.join(differing)}" if differing else "ok"
         print(f"{operator:<22}cases: {len(outcomes):<5}{verdict}")
+    name = tiers[0].name
+    print(f"tiers: {', '.join(tier.tier for tier in tiers)}")
     if failures:
-        print(f"{rp.backend()} differs from scalar in {failures} cases")
-    elif rp.backend() == "scalar":
-        print("scalar is the active backend, so this only shows that every operator runs")
+        print(f"{name} differs from scalar in {failures} cases")
+    elif name == "scalar":
+        print("scalar is the only backend, so this only shows that every operator runs")
     else:
-        print(f"{rp.backend()} agrees with scalar")
+        print(f"{name} agrees with scalar")
     return int(failures > 0)
