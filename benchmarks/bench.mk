@@ -1,26 +1,37 @@
-# Benchmarks. ARGS passes flags on (try ARGS=--help); PEERS_VENV names an existing environment.
+# Benchmarks, and checks that need a peer. ARGS passes flags on (try ARGS=--help).
 
+# Names an existing environment, if there is one.
 PEERS_VENV ?= build/peers
-COUNTS := build/bench-arm
-ARM_PEERS := $(if $(findstring --peers none,$(ARGS)),,$(COUNTS)/peers/.ready $(COUNTS)/acl_driver)
+# The core that `make bench-arm` emulates. cortex-a76 has the Armv8.2 kernels, ours and MNN's.
+CPU ?= cortex-a53
 
-.PHONY: bench chart faster-rcnn bench-arm
+COUNTS := build/bench-arm
+ARM_PEERS := $(if $(findstring --peers none,$(ARGS)),,$(COUNTS)/peers/.ready) \
+	$(if $(and $(filter --peers,$(ARGS)),$(filter acl,$(ARGS))),$(COUNTS)/acl_driver)
+COUNTING := $(addprefix $(COUNTS)/,flow.so page_malloc.so qemu/qemu-aarch64)
+
+.PHONY: bench chart mask-rcnn test-onnx bench-arm
 
 bench: $(PEERS_VENV)/.installed $(if $(TORCH),$(PEERS_VENV)/.torch) ## Time every suite beside the peers; TORCH=1 adds torchvision
 	$(PEERS_VENV)/bin/python -m roipool_native bench --suites all --save build/bench.json $(ARGS)
 
-chart: ## Redraw docs/images/speed.svg from the last `make bench`
-	$(PYTHON) benchmarks/chart.py build/bench.json docs/images/speed.svg
+chart: ## Redraw docs/images/speed.svg from the last `make bench-arm` and `make bench`
+	$(PYTHON) benchmarks/chart.py $(COUNTS)/cortex-a53.json build/bench.json docs/images/speed.svg
 
-faster-rcnn: $(PEERS_VENV)/.installed $(PEERS_VENV)/.torch ## Put our pooler into torchvision's Faster R-CNN
-	$(PEERS_VENV)/bin/python examples/faster_rcnn.py
+mask-rcnn: $(PEERS_VENV)/.installed $(PEERS_VENV)/.torch ## Run Mask R-CNN around its networks, and compare with torchvision
+	$(PEERS_VENV)/bin/python examples/mask_rcnn.py
 
-bench-arm: $(ARM_SITE)/.installed $(COUNTS)/flow.so $(COUNTS)/qemu/qemu-aarch64 $(ARM_PEERS) ## Count NEON instructions under QEMU, and model the hot loops
+test-onnx: $(PEERS_VENV)/.installed ## Run ONNX's own cases for RoiAlign and NonMaxSuppression
+	$(PEERS_VENV)/bin/python tests/peers/onnx_node_cases.py
+
+bench-arm: $(ARM_SITE)/.installed $(COUNTING) $(ARM_PEERS) ## Count NEON instructions and memory traffic under QEMU, and model the hot loops
 	@wheels/apt-install.sh llvm-19
 	@rm -rf $(COUNTS)/flows && mkdir $(COUNTS)/flows
-	PATH="$(CURDIR)/$(COUNTS)/qemu:$$PATH" QEMU_PLUGIN=$(COUNTS)/flow.so FLOW_FILE=$(COUNTS)/flow \
-		OPENBLAS_NUM_THREADS=1 PYTHONHASHSEED=0 PYTHONPATH=$(ARM_SITE):$(COUNTS)/peers \
-		$(ARM_PYTHON) benchmarks/count.py --save $(COUNTS)/counts.json $(ARGS)
+	PATH="$(CURDIR)/$(COUNTS)/qemu:$$PATH" QEMU_CPU=$(CPU) QEMU_PLUGIN=$(COUNTS)/flow.so \
+		QEMU_SET_ENV=LD_PRELOAD=$(COUNTS)/page_malloc.so FLOW_FILE=$(COUNTS)/flow \
+		OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 ROIPOOL_NUM_THREADS=1 PYTHONHASHSEED=0 \
+		PYTHONPATH=$(ARM_SITE):$(COUNTS)/peers \
+		$(ARM_PYTHON) benchmarks/count.py --save $(COUNTS)/$(CPU).json $(ARGS)
 	$(PYTHON) benchmarks/loops.py $(COUNTS)/flows build/arm/abi3/meson $(if $(LOOPS),--loops $(LOOPS))
 
 $(PEERS_VENV)/bin/python:
@@ -33,14 +44,17 @@ $(PEERS_VENV)/.peers $(PEERS_VENV)/.torch: | $(PEERS_VENV)/bin/python
 	@touch $@
 
 $(PEERS_VENV)/.installed: $(PEERS_VENV)/.peers $(NATIVE_WHEEL_DIR)/.built
-	$(@D)/bin/python -m pip install -q --force-reinstall --no-deps $(NATIVE_WHEEL_DIR)/*.whl
-	@touch $@
+	$(install_native_wheel)
 
-$(COUNTS)/flow.so: benchmarks/flow.c
+$(COUNTS)/flow.so: benchmarks/flow.c benchmarks/cache.h
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -O2 -Wall -shared -fPIC $< -o $@
 
-$(COUNTS)/qemu/qemu-aarch64: | $(ARM_SYSROOT)/.ready
+$(COUNTS)/page_malloc.so: benchmarks/page_malloc.c build/arm/.tools
+	@mkdir -p $(@D)
+	$(TOOLS)/bin/zig-clang -target aarch64-linux-gnu.2.17 -O2 -Wall -shared -fPIC $< -o $@
+
+$(COUNTS)/qemu/qemu-aarch64: | build/arm/.tools
 	benchmarks/plugin-qemu.sh $(@D)
 
 $(COUNTS)/peers/.ready: requirements/peers-arm.txt $(ARM_SYSROOT)/.ready

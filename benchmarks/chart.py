@@ -1,4 +1,6 @@
-"""Draw the chart of docs/performance.md, as SVG, from the JSON that `make bench` saves."""
+"""Draw the manual's chart, as SVG, from the JSON that `make bench-arm` and `make bench` save."""
+
+from __future__ import annotations
 
 import argparse
 import json
@@ -6,47 +8,83 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-OPERATORS = ("roi_pool", "roi_align")
-PEERS = {"onnxruntime": "onnxruntime", "openvino": "OpenVINO", "torchvision": "torchvision"}
-PANEL, LABELS, BARS, TOP, ROW = 440, 80, 200, 84, 28
+SUITES = {
+    "roi_pool": "roi_pool, float32",
+    "roi_align": "roi_align, float32",
+    "roi_pool_int8": "roi_pool, int8",
+    "roi_align_int8": "roi_align, int8",
+}
+PEERS = {
+    "mnn": "MNN",
+    "onnxruntime": "onnxruntime",
+    "openvino": "OpenVINO",
+    "torchvision": "torchvision",
+}
+WORKLOADS = 6
+PANEL, LABELS, BARS, HEADING, ROW = 235, 64, 115, 84, 22
+BAND = HEADING + WORKLOADS * ROW + 12
 
 
 def _text(x: float, y: float, words: str, style: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(words)}</text>'
 
 
-def _panel(table: dict[str, Any], left: int) -> list[str]:
-    figure = table["figures"][0]
-    unit, axis = BARS / max(1, *figure["values"].values()), left + LABELS
-    title = f"{table['suite']}: geometric mean {figure['mean']:.1f}x"
-    parts = [_text(axis, TOP - 12, title, 'font-weight="bold"')]
+def _ratios(table: dict[str, Any]) -> dict[str, Any]:
+    for figure in table["figures"]:
+        if "strongest peer" in figure["label"] and len(figure["values"]) == WORKLOADS:
+            return dict(figure)
+    raise SystemExit(f"the chart needs every workload of {table['suite']}, run with peers")
+
+
+def _strongest(costs: dict[str, float | None]) -> str:
+    peers = {name: cost for name, cost in costs.items() if cost and name.split()[0] in PEERS}
+    return PEERS[min(peers, key=peers.__getitem__).split()[0]]
+
+
+def _panel(table: dict[str, Any], left: int, top: int, unit: float) -> list[str]:
+    figure, axis = _ratios(table), left + LABELS
+    title = f"{SUITES[table['suite']]}: {figure['mean']:.1f}x"
+    parts = [_text(left + 16, top - 10, title, 'font-weight="bold"')]
     for row, (workload, ratio) in enumerate(figure["values"].items()):
-        costs, y = table["costs"][workload], TOP + row * ROW
-        peer = min(filter(costs.get, PEERS), key=costs.get)
+        y = top + row * ROW
         parts += [
-            _text(axis - 8, y + 15, workload, 'text-anchor="end"'),
-            f'<rect x="{axis}" y="{y}" width="{ratio * unit:.1f}" height="20" fill="#2171b5"/>',
-            f'<rect x="{axis}" y="{y}" width="{unit:.1f}" height="20" fill="#f28e2b"/>',
-            _text(axis + max(ratio, 1) * unit + 6, y + 15, f"{ratio:.1f}x {PEERS[peer]}"),
+            _text(axis - 6, y + 13, workload, 'text-anchor="end"'),
+            f'<rect x="{axis}" y="{y}" width="{ratio * unit:.1f}" height="16" fill="#2171b5"/>',
+            f'<rect x="{axis}" y="{y}" width="{unit:.1f}" height="16" fill="#f28e2b"/>',
+            _text(axis + max(ratio, 1) * unit + 5, y + 13, f"{ratio:.1f}x"),
         ]
     return parts
 
 
-def draw(results: dict[str, Any]) -> str:
-    """Return a bar for each standard workload: how many times faster than its fastest peer."""
-    tables = [table for table in results["tables"] if table["suite"] in OPERATORS]
-    if not tables or not PEERS.keys() & results["machine"].keys():
-        raise SystemExit(f"the chart needs a run of {' or '.join(OPERATORS)} with peers")
-    width, height = PANEL * len(OPERATORS), TOP + ROW * max(len(t["costs"]) for t in tables) + 8
-    machine = results["machine"]
-    method = f"Measured times on {machine['cpu']}, {machine['backend']} backend"
+def _band(results: dict[str, Any], top: int) -> list[str]:
+    by_suite = {table["suite"]: table for table in results["tables"]}
+    if missing := SUITES.keys() - by_suite.keys():
+        raise SystemExit(f"the chart needs a run of {', '.join(sorted(missing))}")
+    tables = [by_suite[suite] for suite in SUITES]
+    unit = BARS / max(ratio for table in tables for ratio in _ratios(table)["values"].values())
+    peers = sorted({_strongest(costs) for table in tables for costs in table["costs"].values()})
+    gain = "faster" if tables[0]["unit"] == "s" else "fewer NEON instructions"
+    title = f"Times {gain} than the strongest peer ({' or '.join(peers)}; orange is 1x)"
+    method = f"{results['machine']['cpu']}, one thread. For int8, the peers use floats."
+    return [
+        _text(16, top + 26, title, 'font-size="16"'),
+        _text(16, top + 46, method, 'fill="#666"'),
+        *(
+            part
+            for column, table in enumerate(tables)
+            for part in _panel(table, column * PANEL, top + HEADING, unit)
+        ),
+    ]
+
+
+def draw(runs: list[dict[str, Any]]) -> str:
+    """Return a band for each run, with a bar for each workload and its panel's geometric mean."""
+    width, height = PANEL * len(SUITES), BAND * len(runs)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}"'
         ' font-family="sans-serif" font-size="13" fill="#222">',
         '<rect width="100%" height="100%" fill="white"/>',
-        _text(16, 24, "Times faster than the fastest peer (orange is 1x)", 'font-size="16"'),
-        _text(16, 44, f"{method}; one thread, float32 NCHW", 'fill="#666"'),
-        *(part for k, table in enumerate(tables) for part in _panel(table, k * PANEL)),
+        *(part for k, results in enumerate(runs) for part in _band(results, k * BAND)),
         "</svg>\n",
     ]
     return "\n".join(parts)
@@ -54,7 +92,7 @@ def draw(results: dict[str, Any]) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path)
+    parser.add_argument("results", type=Path, nargs="+")
     parser.add_argument("svg", type=Path)
     flags = parser.parse_args()
-    flags.svg.write_text(draw(json.loads(flags.results.read_text())))
+    flags.svg.write_text(draw([json.loads(path.read_text()) for path in flags.results]))

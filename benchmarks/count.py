@@ -1,14 +1,19 @@
-"""Count guest instructions of the NEON wheel and its peers. `make bench-arm` runs this under QEMU.
+"""Count guest instructions and memory traffic of the NEON wheel and its peers, under QEMU.
 
-The cases, checks and report are those of `python -m roipool_native bench`, with another meter.
-Our own runs leave their control flow in flows/, for loops.py.
+`make bench-arm` runs this. The cases, checks and report are those of `python -m roipool_native
+bench`, with other meters. Our own runs leave their control flow in flows/, for loops.py.
 """
 
+from __future__ import annotations
+
 import ctypes
+import itertools
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,35 +21,38 @@ from typing import Any
 import numpy as np
 
 import roipool_native as rp
-from roipool_native._pooling import _jobs
-from roipool_native._tools.bench import pooling
-from roipool_native._tools.bench.harness import Array, Contender, Costs, Figure, Options, Table
+from roipool_native._core.backends import selected
+from roipool_native._tools import bench
+from roipool_native._tools.bench import peers, pooling
+from roipool_native._tools.bench.harness import (
+    Array,
+    Contender,
+    Costs,
+    Figure,
+    Options,
+    Table,
+    median_times,
+)
 from roipool_native._tools.bench.peers import Job
 from roipool_native._tools.bench.runner import make_parser, run
 from roipool_native._tools.bench.workloads import SHAPES, Shape
 
 FLOW_FILE = Path(os.environ["FLOW_FILE"])
 WORK = FLOW_FILE.parent
-START, STOP = -4242, -4243  # the marks of flow.c
+START, STOP, MODEL_CACHES = -4242, -4243, -4244  # the marks of flow.c
 LONG_RUN = 200_000_000  # beyond this, a first call's one-off costs are too small to show
-PEERS = ("onnxruntime", "acl")
-close = ctypes.CDLL(None).close
+NUMPY_OFFSET = 16  # bytes past a page, where glibc's malloc puts a large array
 
-# Ten times the area is the same scene on a finer map, so the boxes cover ten times the cells.
-_SMALL = Shape(98, 40, 50, 16, 50, 7, 32, 512)
-GROWTH = {
-    "base": _SMALL,
-    "boxes": _SMALL._replace(num_rois=500),
-    "channels": _SMALL._replace(channels=980),
-    "area": _SMALL._replace(height=125, width=160, min_side=101, max_side=1619),
-}
-OPERATORS = {
-    "roi_pool": ("roi_pool", None),
-    "roi_align": ("roi_align", 2),
-    "adaptive": ("roi_align", -1),
-    "ps_roi_pool": ("ps_roi_pool", None),
-    "ps_roi_align": ("ps_roi_align", 2),
-}
+PEERS = ("acl", "mnn", "onnxruntime", "opencv")
+DEFAULT_PEERS = ["mnn", "opencv"]  # the strongest; the others take minutes longer
+DEFAULT_SUITES = [
+    *(operator + kind for kind in ("", "_int8", "_float16") for operator in pooling.SAMPLES),
+    *("frames", "heads", "regions", "growth", "traffic"),
+]
+# What only a clock can show.
+TIMED_SUITES = ("nhwc", "threads")
+TIMED_CONTENDERS = ("floor", "ours, no out", "scalar")
+close = ctypes.CDLL(None).close
 
 
 def _marked(contender: Contender) -> Any:
@@ -56,38 +64,47 @@ def _marked(contender: Contender) -> Any:
     return result
 
 
-def _last_count() -> int:
+def _last_counts() -> list[int]:
+    """Return the instructions and the bytes of traffic of the last marked call."""
     with FLOW_FILE.open() as flow:
-        return int(flow.readline())
+        return list(map(int, flow.readline().split()))
 
 
 def _count(contender: Contender) -> int | None:
     FLOW_FILE.unlink(missing_ok=True)
     if not contender.is_right(partial(_marked, contender)):
         return None
-    if _last_count() < LONG_RUN:
+    if _last_counts()[0] < LONG_RUN:
         _marked(contender)
-    return _last_count()
+    return _last_counts()[0]
 
 
-def instructions(contenders: Sequence[Contender], _options: Options, _label: str) -> Costs:
+def _keep_flow(name: str) -> None:
+    stem = re.sub(r"[^\w.]+", "_", name)
+    stems = itertools.chain([stem], (f"{stem}.{k}" for k in itertools.count(2)))
+    paths = (WORK / "flows" / f"{stem}.flow" for stem in stems)
+    FLOW_FILE.rename(next(path for path in paths if not path.exists()))
+
+
+def instructions(contenders: Sequence[Contender], _options: Options, label: str) -> Costs:
     """Return each contender's instructions for one warm call, Python's share included."""
-    return {contender.name: _count(contender) for contender in contenders}
-
-
-def traced_instructions(contenders: Sequence[Contender], _options: Options, label: str) -> Costs:
-    """Return the same, and keep the control flow of our own calls."""
     costs: Costs = {}
     for contender in contenders:
-        costs[contender.name] = _count(contender)
-        if costs[contender.name] and contender.name not in PEERS:
-            name = label if contender.name == "ours" else f"{label}.{contender.name}"
-            FLOW_FILE.rename(WORK / "flows" / f"{name}.flow")
+        name = contender.name
+        if name not in TIMED_CONTENDERS:
+            costs[name] = _count(contender)
+            if costs[name] and name.split()[0] not in (*PEERS, "numpy"):
+                _keep_flow(label if name == "ours" else f"{label}.{name}")
     return costs
 
 
-def _standard(operator: str, shape: Shape, options: Options) -> list[Contender]:
-    return pooling.against_peers(pooling.make_job(operator, shape), options)
+def _counted(table: Table) -> Table:
+    """Return a table of times as one of instructions."""
+    figures = [
+        replace(figure, label=figure.label.replace("faster", "fewer instructions"))
+        for figure in table.figures
+    ]
+    return replace(table, figures=figures, meter=instructions, unit="instructions")
 
 
 def _run_acl(job: Job) -> Array:
@@ -101,74 +118,95 @@ def _run_acl(job: Job) -> Array:
 
 
 def _acl(dtype: str, options: Options) -> list[Contender]:
-    job = pooling.make_job("roi_pool", SHAPES["vgg16"])
-    x = job.x if dtype == "float32" else np.clip(job.x * 32 + 128, 0, 255).astype(dtype)
-    job = job._replace(x=x, rois=job.rois.astype(np.uint16))
+    job = pooling.in_type(pooling.make_job("roi_pool", SHAPES["vgg16"]), dtype)
+    job = job._replace(rois=job.rois.astype(np.uint16))
     check = pooling.job_check(job, options, mode="acl")
     ours = pooling.ours(job, options, pooling.new_output(job), mode="acl")._replace(check=check)
     peer = [Contender("acl", partial(_run_acl, job), check)] if "acl" in options.peers else []
     return [ours, *peer]
 
 
-def _scaling(operator: str, sampling: int | None, options: Options) -> list[Contender]:
-    jobs = {name: pooling.make_job(operator, shape, sampling) for name, shape in GROWTH.items()}
-    return [
-        pooling.ours(job, options, pooling.new_output(job))._replace(name=name)
-        for name, job in jobs.items()
-    ]
+def _compulsory_megabytes(job: Job) -> float:
+    """Return the size of the output, and of the cells under the boxes."""
+    covered = np.zeros(job.x.shape[2:], bool)
+    for x1, y1, x2, y2 in np.rint(job.rois[:, 1:] * job.scale).astype(int):
+        covered[y1 : y2 + 1, x1 : x2 + 1] = True
+    cells = int(covered.sum()) + len(job.rois) * job.size**2
+    return float(cells * job.x[0, :, 0, 0].nbytes / 1e6)
 
 
-_FEWER = partial(Figure, "times fewer instructions than onnxruntime", ("onnxruntime",))
-_table = partial(Table, meter=traced_instructions, unit="instructions")
+def _past_a_page(array: Array) -> Array:
+    memory = np.empty(NUMPY_OFFSET + array.nbytes, np.uint8)  # on a page, by page_malloc.c
+    moved = memory[NUMPY_OFFSET:].view(array.dtype).reshape(array.shape)
+    moved[...] = array
+    return moved
+
+
+def _traffic(operator: str, shape: Shape, options: Options) -> list[Contender]:
+    job = pooling.in_type(pooling.make_job(operator, shape), "int8")
+    compulsory = Contender("compulsory", partial(_compulsory_megabytes, job), bool)
+    return [pooling.ours_nhwc(job, options, copy=_past_a_page), compulsory]
+
+
+def megabytes(contenders: Sequence[Contender], _options: Options, _label: str) -> Costs:
+    """Return our warm call's modelled traffic, and the least that any code would need."""
+    ours, compulsory = contenders
+    right = ours.is_right()
+    close(MODEL_CACHES)
+    ours.run()
+    _marked(ours)
+    return {ours.name: _last_counts()[1] / 1e6 if right else None, "compulsory": compulsory.run()}
+
+
 TABLES = [
-    _table(
-        "roi_pool",
-        "roi_pool, float32 NCHW",
-        pooling.each(SHAPES, _standard, "roi_pool"),
-        [_FEWER(mean=(18,), worst=(4,))],
+    *(
+        _counted(table)
+        for table in bench.TABLES
+        if table.meter is median_times and table.suite not in TIMED_SUITES
     ),
-    _table(
-        "roi_align",
-        "roi_align, 2 samples, aligned, float32 NCHW",
-        pooling.each(SHAPES, _standard, "roi_align"),
-        [_FEWER(mean=(14,), worst=(4,))],
-    ),
-    _table(
-        "types",
-        "roi_pool by type, NHWC",
-        pooling.each(pooling.standard("vgg16"), pooling.narrow_types),
-        pooling.narrow_figures("times fewer instructions"),
-    ),
-    _table(
+    Table(
         "acl",
         'roi_pool in "acl" mode on vgg16, NCHW, beside Arm Compute Library',
         {dtype: partial(_acl, dtype) for dtype in ("float32", "uint8")},
         [Figure("times fewer instructions than ACL", ("acl",))],
+        instructions,
+        "instructions",
     ),
-    _table(
-        "scaling",
-        "ten times the boxes, channels or map area",
-        {name: partial(_scaling, *call) for name, call in OPERATORS.items()},
-        [
-            Figure(f"{name}: times the base", (name,), "base", worst=(12,), at_most=True)
-            for name in ("boxes", "channels", "area")
-        ],
-        meter=instructions,
+    *(
+        Table(
+            "traffic",
+            f"{operator}, int8 NHWC: modelled traffic past a 512 KB L2",
+            pooling.each(pooling.standard("vgg16", "c4", "fpn_p2", "dense"), _traffic, operator),
+            [Figure("times the compulsory", ("ours",), "compulsory")],
+            megabytes,
+            "MB",
+        )
+        for operator in pooling.SAMPLES
     ),
 ]
+
+
+def _list_modules() -> None:
+    """Write down the tier, and where each extension module lies, for loops.py."""
+    package, starts = os.path.realpath(rp.__path__[0]), dict[str, str]()
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        path = line.split(maxsplit=5)[-1]
+        if path.startswith(package) and path.endswith(".so"):
+            starts.setdefault(path, line.partition("-")[0])
+    lines = [selected.backend.tier, *(f"{start} {path}" for path, start in starts.items())]
+    (WORK / "flows" / "modules").write_text("\n".join(lines))
 
 
 def main() -> int:
     """Count what the command line chooses, and return the exit status."""
     if rp.backend() != "neon":
         sys.exit(f"the backend is {rp.backend()}, not neon")
-    module = os.path.realpath(_jobs.__file__)
-    mappings = Path("/proc/self/maps").read_text().splitlines()
-    address = next(line for line in mappings if line.endswith(module)).partition("-")[0]
-    (WORK / "flows" / "module").write_text(f"{address}\n{module}\n")
-    parser = make_parser(TABLES, ["all"], PEERS)
+    parser = make_parser(TABLES, DEFAULT_SUITES, PEERS, DEFAULT_PEERS)
     parser.description = "Count instructions under QEMU. These are counts, not times."
-    return run(parser, sys.argv[1:], TABLES, frozenset(PEERS))
+    available = peers.installed() | {"acl"}
+    status = run(parser, sys.argv[1:], TABLES, available, f"{os.environ['QEMU_CPU']} under QEMU")
+    _list_modules()
+    return status
 
 
 if __name__ == "__main__":

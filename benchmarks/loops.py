@@ -5,6 +5,8 @@ outer loop's path holds one pass through its inner loops. The model is of the pi
 knows no cache miss and no mispredicted branch. Its cycles are not times.
 """
 
+from __future__ import annotations
+
 import argparse
 import re
 import subprocess
@@ -13,15 +15,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-CPUS = ("cortex-a53", "cortex-a55", "neoverse-n1")
+CPUS = {  # that can run each tier; the N1 stands in for the Cortex-A76, which has no model
+    "armv8.0": ("cortex-a53", "cortex-a55", "neoverse-n1"),
+    "armv8.2": ("cortex-a55", "neoverse-n1"),
+}
 ITERATIONS = 50
-MODELLED = 0.99  # of the module's instructions; the rest are priced at the average of these
-OUTSIDE = -1  # stands for every block that is not in the module: Python, NumPy and libc
+MODELLED = 0.99  # of our modules' instructions; the rest are priced at the average of these
+OUTSIDE = -1  # stands for every block that is not in our modules: Python, NumPy and libc
 
 
 class Instruction(NamedTuple):
     """One line of a disassembly."""
 
+    offset: int  # in its file
     function: str
     encoding: str
     text: str
@@ -46,23 +52,23 @@ def _output(*command: str | Path, stdin: str = "") -> str:
     return done.stdout
 
 
-def disassemble(binary: Path) -> Iterator[tuple[int, Instruction]]:
-    """Yield each instruction with its address."""
+def disassemble(binary: Path) -> Iterator[Instruction]:
+    """Yield each instruction of a module or an object file."""
     function = ""
     for line in _output("llvm-objdump-19", "-d", binary).splitlines():
         if heading := re.fullmatch(r"\w+ <(.+)>:", line):
             function = heading[1]
         elif code := re.match(r" *(\w+): (\w{8})\s+(.*?)\s*(?://.*| <.*)?$", line):
-            yield int(code[1], 16), Instruction(function, code[2], code[3].replace("\t", " "))
+            yield Instruction(int(code[1], 16), function, code[2], code[3].replace("\t", " "))
 
 
-def find_loops(edges: Sequence[str], base: int, code: dict[int, Instruction]) -> list[Loop]:
+def find_loops(edges: Sequence[str], code: dict[int, Instruction]) -> list[Loop]:
     """Split a flow into cycles, which between them account for all its instructions in `code`."""
     flow: dict[int, Counter[int]] = defaultdict(Counter)
     lengths = {}
     for edge in edges:
         address, length, successor, times = map(int, edge.split())
-        source, target = (a - base if a - base in code else OUTSIDE for a in (address, successor))
+        source, target = (a if a in code else OUTSIDE for a in (address, successor))
         lengths[source] = 0 if source == OUTSIDE else length
         if (source, target) != (OUTSIDE, OUTSIDE):
             flow[source][target] += times
@@ -74,7 +80,7 @@ def find_loops(edges: Sequence[str], base: int, code: dict[int, Instruction]) ->
             path.append(block)
             block = flow[block].most_common(1)[0][0]
         cycle = path[path.index(block) :]
-        steps = list(zip(cycle, cycle[1:] + cycle[:1], strict=True))
+        steps = list(zip(cycle, cycle[1:] + cycle[:1]))
         times = min(flow[source][target] for source, target in steps)
         for source, target in steps:
             flow[source] -= Counter({target: times})
@@ -99,7 +105,7 @@ def model(bodies: Sequence[Sequence[str]], cpu: str) -> list[float]:
 
 
 def function_of(loop: Loop, code: dict[int, Instruction], functions: dict[str, str]) -> str:
-    """Name a loop of the stripped module, by finding its code in the object files."""
+    """Name a loop of a stripped module, by finding its code in the object files."""
     start = min(loop.addresses)
     for length in (256, 128, 64, 32, 16):  # the longest match: linking has changed any calls
         snippet = "".join(code[a].encoding for a in range(start, start + length, 4) if a in code)
@@ -109,43 +115,50 @@ def function_of(loop: Loop, code: dict[int, Instruction], functions: dict[str, s
     return ""
 
 
+def _heading(cpus: Sequence[str]) -> str:
+    return "".join(f"{cpu:>13}" for cpu in cpus)
+
+
+def _loop_heading(cpus: Sequence[str]) -> str:
+    return f"  share iterations  instr{_heading(cpus)}  stack ld/st offset, function"
+
+
 def analyse(
-    flow: Path, base: int, code: dict[int, Instruction], functions: dict[str, str], shown: int
+    flow: Path,
+    code: dict[int, Instruction],
+    functions: dict[str, str],
+    cpus: Sequence[str],
+    shown: int,
 ) -> str:
     """Print a flow's hottest loops, save their assembly beside it, and return its totals."""
-    count, *edges = flow.read_text().splitlines()
-    total, loops = int(count), find_loops(edges, base, code)
+    counts, *edges = flow.read_text().splitlines()
+    total, loops = int(counts.split()[0]), find_loops(edges, code)
+    if not loops:
+        return f"  {flow.stem:40}{total / 1e6:13.2f}"
     inside, covered, hot = sum(loop.instructions for loop in loops), 0, list[Loop]()
     while covered < MODELLED * inside:
         hot.append(loops[len(hot)])
         covered += hot[-1].instructions
     bodies = [[code[address].text for address in loop.addresses] for loop in hot]
-    cycles = list(zip(*(model(bodies, cpu) for cpu in CPUS), strict=True))
+    cycles = list(zip(*(model(bodies, cpu) for cpu in cpus)))
 
     lines, listings = [], []
-    for loop, body, costs in zip(hot, bodies, cycles, strict=True):
+    for loop, body, costs in zip(hot, bodies, cycles):
         stack = [text[:2] for text in body if re.search(r"\[(sp|x29, #-)", text)]
         lines.append(
             f"{loop.instructions / total:7.1%}{loop.times:11,}{len(body):7}"
             + "".join(f"{cost:13.1f}" for cost in costs)
             + f"{stack.count('ld'):7}/{stack.count('st'):<4}"
-            + f" {min(loop.addresses):x} {function_of(loop, code, functions)}"
+            + f" {code[min(loop.addresses)].offset:x} {function_of(loop, code, functions)}"
         )
-        listing = (f"    {text:48} // {a:x}" for a, text in zip(loop.addresses, body, strict=True))
-        listings.append("\n".join([f"//{LOOP_HEADING}", f"//{lines[-1]}", *listing, "\n"]))
+        listing = (f"    {code[a].text:48} // {code[a].offset:x}" for a in loop.addresses)
+        listings.append("\n".join([f"//{_loop_heading(cpus)}", f"//{lines[-1]}", *listing, "\n"]))
     flow.with_suffix(".s").write_text("".join(listings))
     print(flow.stem, *lines[:shown], sep="\n")
 
-    sums = (
-        sum(cost * loop.times for cost, loop in zip(column, hot, strict=True))
-        for column in zip(*cycles, strict=True)
-    )
+    sums = (sum(cost * loop.times for cost, loop in zip(column, hot)) for column in zip(*cycles))
     totals = "".join(f"{modelled * total / covered / 1e6:13.2f}" for modelled in sums)
-    return f"  {flow.stem:24}{total / 1e6:13.2f}{totals}{covered / total:10.0%}"
-
-
-CPU_HEADING = "".join(f"{cpu:>13}" for cpu in CPUS)
-LOOP_HEADING = f"  share iterations  instr{CPU_HEADING}  stack ld/st address, function"
+    return f"  {flow.stem:40}{total / 1e6:13.2f}{totals}{covered / total:10.0%}"
 
 
 def main() -> None:
@@ -158,18 +171,20 @@ def main() -> None:
     flows = sorted(flags.flows.glob("*.flow"))
     if not flows:
         return
-    base, module = (flags.flows / "module").read_text().splitlines()
-    code = dict(disassemble(Path(module)))
+    tier, *modules = (flags.flows / "modules").read_text().splitlines()
+    cpus, code = CPUS[tier], {}
+    for start, module in (line.split(maxsplit=1) for line in modules):
+        code.update({int(start, 16) + each.offset: each for each in disassemble(Path(module))})
     functions: dict[str, str] = defaultdict(str)
     for path in flags.objects.glob("**/*.p/*.o"):
-        for _, instruction in disassemble(path):
+        for instruction in disassemble(path):
             functions[f"{instruction.function} ({path.stem})"] += instruction.encoding
 
     print(f"Hot loops: instructions and modelled cycles per iteration (assembly in {flags.flows})")
-    print(LOOP_HEADING)
-    totals = [analyse(flow, int(base, 16), code, functions, flags.loops) for flow in flows]
+    print(_loop_heading(cpus))
+    totals = [analyse(flow, code, functions, cpus, flags.loops) for flow in flows]
     print("\nWhole calls, in millions: counted instructions, and modelled cycles (not times)")
-    print(f"{'instructions':>39}{CPU_HEADING}  modelled", *totals, sep="\n")
+    print(f"{'instructions':>55}{_heading(cpus)}  modelled", *totals, sep="\n")
     print("  Instructions outside the modelled share are priced at the average of those inside.")
 
 

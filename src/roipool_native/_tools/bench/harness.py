@@ -80,9 +80,6 @@ class Figure:
     label: str
     over: tuple[str, ...]
     under: str | None = "ours"
-    mean: tuple[float, ...] = ()  # unused
-    worst: tuple[float, ...] = ()  # unused
-    at_most: bool = False  # unused
     cases: tuple[str, ...] = ()  # all of them when empty
 
 

@@ -91,9 +91,15 @@ def rounding_in(dtype: Any, x: Array) -> float:
     return float(np.finfo(dtype).eps) * float(np.abs(x).max())
 
 
-def ours_nhwc(job: Job, options: Options, name: str = "ours", **keywords: Any) -> Contender:
+def ours_nhwc(
+    job: Job,
+    options: Options,
+    name: str = "ours",
+    copy: Callable[[Array], Array] = np.ascontiguousarray,
+    **keywords: Any,
+) -> Contender:
     """Our function on a channels-last copy of the map, into a channels-last output."""
-    x, out = (np.ascontiguousarray(np.moveaxis(a, 1, 3)) for a in (job.x, new_output(job)))
+    x, out = (copy(np.moveaxis(a, 1, 3)) for a in (job.x, new_output(job)))
     run = ours(job._replace(x=x), options, out, layout="NHWC", **keywords).run
     check = job_check(job, options, rounding=rounding_in(x.dtype, x.astype(np.float32)))
     return Contender(name, run, lambda got: check(np.moveaxis(got, 3, 1)), out)
@@ -247,8 +253,8 @@ _TITLES = {"roi_pool": "roi_pool", "roi_align": "roi_align, 2 samples, aligned"}
 _HEADLINE = [
     Figure("times faster than the strongest peer", PEERS),
     Figure("the same without out=", PEERS, "ours, no out"),
-    Figure("times the floor", ("ours",), "floor"),
-    Figure("times faster than scalar", ("scalar",)),
+    Figure("times the floor, which only fills the output", ("ours",), "floor"),
+    Figure("times faster than our backend without vector instructions", ("scalar",)),
 ]
 _NARROW_PEERS = ("mnn float16", *(f"{peer} float32" for peer in PEERS))
 _TORCHVISION = [Figure("times faster than torchvision", ("torchvision",))]
@@ -271,19 +277,13 @@ TABLES = [
         "nhwc",
         "roi_pool, float32 NHWC",
         each(standard("vgg16", "c4", "dense"), _nhwc),
-        [Figure("times the floor", ("ours",), "floor")],
+        [Figure("times the floor, which only fills the output", ("ours",), "floor")],
     ),
-    *(
-        Table(
-            "types",
-            f"{title}, by type, NHWC",
-            each(standard("vgg16"), _types, operator),
-            [
-                Figure(f"{name}: times faster than float32", ("float32",), name)
-                for name in NARROW_TYPES
-            ],
-        )
-        for operator, title in _TITLES.items()
+    Table(
+        "types",
+        "vgg16 by type, NHWC",
+        {operator: partial(_types, operator, SHAPES["vgg16"]) for operator in SAMPLES},
+        [Figure(f"{name}: times faster than float32", ("float32",), name) for name in NARROW_TYPES],
     ),
     Table(
         "argmax",

@@ -24,7 +24,10 @@ LARGE = ("c4", "fpn_p2", "dense")  # left out of a quick run, unless asked for b
 
 
 def make_parser(
-    tables: Sequence[Table], default_suites: Sequence[str], known_peers: Sequence[str]
+    tables: Sequence[Table],
+    default_suites: Sequence[str],
+    known_peers: Sequence[str],
+    default_peers: Sequence[str] = (),
 ) -> argparse.ArgumentParser:
     """Return the flags that timing and instruction counting share."""
     parser = argparse.ArgumentParser()
@@ -43,8 +46,10 @@ def make_parser(
         "--peers",
         nargs="+",
         choices=["none", *known_peers],
+        default=default_peers,
         metavar="PEER",
-        help="any of %(choices)s (default: all that are installed; onnxruntime needs onnx too)",
+        help=f"any of %(choices)s (default: {' '.join(default_peers) or 'all that are installed'}; "
+        "onnxruntime needs onnx too)",
     )
     parser.add_argument(
         "--quick",
@@ -56,9 +61,9 @@ def make_parser(
     return parser
 
 
-def _machine(options: Options) -> Record:
+def _machine(options: Options, cpu: str | None) -> Record:
     return {
-        "cpu": _cpu(),
+        "cpu": cpu or _cpu(),
         "backend": rp.backend(),
         "tier": selected.backend.tier,
         "roipool_native": rp.__version__,
@@ -97,6 +102,7 @@ def run(
     argv: Sequence[str],
     tables: Sequence[Table],
     available: frozenset[str],
+    cpu: str | None = None,
 ) -> int:
     """Run what the flags choose. The status is 1 if an output was wrong, whatever the speeds."""
     flags = parser.parse_args(argv)
@@ -120,11 +126,10 @@ def run(
         if not any(fnmatchcase(case, pattern) for case in names):
             parser.error(f"no workload {pattern!r} among {', '.join(dict.fromkeys(names))}")
 
-    machine, records, wrong = _machine(options), [], []
+    machine, records, wrong = _machine(options, cpu), [], []
     if not flags.json:
         print(", ".join(f"{key} {value}" for key, value in machine.items()))
         print("One thread, into a preallocated output, unless stated.")
-        print("'floor' only fills the output; 'scalar' is our backend without vector instructions.")
         print("Lettered columns are explained under each table.")
         if not flags.peers and (absent := peers.MODULES.keys() - available):
             print(f"Peers that some suites would use, if installed: {_with_modules(absent)}.")
