@@ -1,30 +1,38 @@
 #!/usr/bin/env bash
-# Usage: audit.sh DIR PYTHON_TAG ABI_TAG
-# Tag the cross-built wheel in DIR, audit it, and move it to wheels/dist/ if it passes.
+# Usage: audit.sh WHEEL...
+# Check what docs/wheels.md promises of each wheel: its C library, its size and its page alignment.
 set -euo pipefail
+shopt -s globstar failglob
 
-dir=$1 python_tag=$2 abi_tag=$3
-dist=$(dirname "$0")/dist
 max_bytes=1000000
-mkdir -p "$dist"
-rm -f "$dist"/*-"$python_tag-$abi_tag"-*.whl
+page=0x10000
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
 
-# meson-python tags a wheel for the Python that runs the build, not for the target.
-wheel tags --remove --python-tag "$python_tag" --abi-tag "$abi_tag" --platform-tag linux_aarch64 \
-    "$dir"/*.whl >/dev/null
+fail() {
+    echo "$wheel: $1" >&2
+    exit 1
+}
 
-# auditwheel's --plat knows only the host's architecture, so let it choose, and check its choice.
-auditwheel repair -w "$dir/repaired" "$dir"/*.whl
-wheel=$(echo "$dir"/repaired/*.whl)
-if [[ $wheel != *manylinux_2_17_aarch64* ]]; then
-    echo "$wheel needs a glibc newer than 2.17" >&2
-    exit 1
-fi
-if (($(stat -c %s "$wheel") >= max_bytes)); then
-    echo "$wheel is not under $max_bytes bytes" >&2
-    exit 1
-fi
-if [[ $abi_tag == abi3 ]]; then
-    abi3audit --strict --summary "$wheel"
-fi
-mv "$wheel" "$dist"
+for wheel in "$@"; do
+    case $wheel in
+    *manylinux_2_17_*) libc='lib(c|m)\.so\.6|lib(pthread|dl)\.so\.[0-9]|ld-linux-.*' ;;
+    *musllinux_1_2_*) libc='libc\.so|libc\.musl-.*' ;;
+    *) fail "is for neither glibc 2.17 nor musl 1.2" ;;
+    esac
+    (($(stat -c %s "$wheel") < max_bytes)) || fail "is not under $max_bytes bytes"
+
+    rm -rf "$scratch/wheel"
+    python3 -m zipfile -e "$wheel" "$scratch/wheel"
+    for module in "$scratch"/wheel/**/*.so; do
+        headers=$(readelf --wide --segments --dynamic "$module")
+        while read -r library; do
+            [[ $library =~ ^($libc)$ ]] || fail "${module##*/} needs $library"
+        done < <(sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' <<<"$headers")
+
+        # A Raspberry Pi 5 has 16 KB pages, and some servers have 64 KB.
+        [[ $wheel == *aarch64* ]] || continue
+        alignment=$(awk '$1 == "LOAD" { print $NF }' <<<"$headers" | sort -u)
+        [[ $alignment == "$page" ]] || fail "${module##*/} is aligned to $alignment, not $page"
+    done
+done

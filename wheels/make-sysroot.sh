@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Usage: [ARCH=arm64] [SUITE=trixie] [MIRROR=url] make-sysroot.sh DIR PACKAGE...
+# Usage: [ARCH=arm64] [SUITE=trixie] [MIRROR=url] [SOURCE_PACKAGES=names] make-sysroot.sh DIR PACKAGE...
 # Unpack Debian's arm64 packages and their dependencies into DIR, for `qemu-aarch64 -L DIR`.
+# Source packages are downloaded into DIR/usr/src.
 # Needs no root and leaves the machine's apt state alone. The result cannot be moved.
 set -euo pipefail
 shopt -s nullglob
@@ -18,8 +19,10 @@ state=$(mktemp -d)
 trap 'rm -rf "$state"' EXIT
 mkdir -p "$state"/{lists/partial,cache/archives/partial,empty}
 touch "$state/status"
-echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" \
-    >"$state/sources.list"
+read -ra sources <<<"${SOURCE_PACKAGES:-}"
+for kind in deb ${sources:+deb-src}; do
+    echo "$kind [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+done >"$state/sources.list"
 cat >"$state/apt.conf" <<END
 #clear APT::Architectures;
 #clear APT::Update::Post-Invoke;
@@ -39,11 +42,20 @@ apt-get -c "$state/apt.conf" -qq update --error-on=any
 apt-get -c "$state/apt.conf" -qq install -y --download-only --no-install-recommends "$@"
 
 # Debian 13 ships the loader under /usr/lib alone.
-mkdir -p "$root"/{etc,proc,usr/{bin,lib,sbin}}
+mkdir -p "$root"/{etc,proc,usr/{bin,lib,sbin,src}}
 ln -sf -t "$root" usr/{bin,lib,sbin}
 for deb in "$state"/cache/archives/*.deb; do
     dpkg-deb --fsys-tarfile "$deb" |
         tar -x --keep-directory-symlink -C "$root" --exclude=./usr/share/{doc,info,locale,man}
+done
+
+for source in "${sources[@]}"; do
+    (cd "$root/usr/src" && apt-get -c "$state/apt.conf" -qq source --download-only "$source")
+done
+
+# The links that update-alternatives would make, for Debian's NumPy.
+for library in "$root"/usr/lib/*/{blas/libblas,lapack/liblapack}.so.3; do
+    ln -sfr "$library" "$(dirname "$library")/.."
 done
 
 # Absolute links, the loader's cache and Python's include path would all lead to the host's files.

@@ -1,6 +1,9 @@
 # The suite under sanitizers. Python itself is not instrumented, so their runtimes are preloaded.
 
 FUZZ_SECONDS ?= 600
+FUZZ_TESTS := $(wildcard tests/test_fuzz*.py tests/*/test_fuzz*.py)
+# Guard pages have checked the shipped code, and test-asan the tools.
+REPEATS := $(NO_GUARD_PAGES) --ignore=tests/tools
 
 ARM_GCC := aarch64-linux-gnu-gcc
 # GCC's "undefined" leaves out float-to-integer overflow, which a wild box would cause.
@@ -27,26 +30,28 @@ TSAN_PYTHON = TSAN_OPTIONS=halt_on_error=1 PYTHONPATH="$(CURDIR)/build/sanitize/
 sanitize: test-asan-arm test-asan test-tsan ## Test under ASan and UBSan, natively and on NEON, and under TSan
 
 test-asan: build/sanitize/asan/.installed
-	$(ASAN_PYTHON) $(SANITIZED_PYTEST) tests -m 'not process'
+	$(ASAN_PYTHON) $(SANITIZED_PYTEST) -m 'not process' $(ARGS)
 
+# Where there is an Armv8.2 tier, on a core that has both.
 test-asan-arm: build/sanitize/asan-arm/.installed
-	$(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) $(NEON_TESTS)
+	QEMU_CPU=cortex-a76 $(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) $(SHORT_SET) $(REPEATS) $(TIERED_TESTS)
+	$(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) $(SHORT_SET) $(REPEATS) $(addprefix --ignore=,$(TIERED_TESTS))
 
 test-tsan: build/sanitize/tsan/.installed
-	$(TSAN_PYTHON) $(SANITIZED_PYTEST) tests -m 'concurrency and not process'
+	$(TSAN_PYTHON) $(SANITIZED_PYTEST) -m 'concurrency and not process' $(ARGS)
 
 fuzz: ## Fuzz for FUZZ_SECONDS=600 under ASan and UBSan, natively and on NEON side by side
 	$(MAKE) -j2 --output-sync fuzz-native fuzz-arm
 
 fuzz-native: build/sanitize/asan/.installed
-	ROIPOOL_FUZZ_SECONDS=$(FUZZ_SECONDS) $(ASAN_PYTHON) $(SANITIZED_PYTEST) tests/test_fuzz.py
+	ROIPOOL_FUZZ_SECONDS=$(FUZZ_SECONDS) $(ASAN_PYTHON) $(SANITIZED_PYTEST) $(FUZZ_TESTS)
 
 fuzz-arm: build/sanitize/asan-arm/.installed
-	ROIPOOL_FUZZ_SECONDS=$(FUZZ_SECONDS) $(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) tests/test_fuzz.py
+	ROIPOOL_FUZZ_SECONDS=$(FUZZ_SECONDS) QEMU_CPU=cortex-a76 $(ASAN_ARM_PYTHON) $(SANITIZED_PYTEST) $(FUZZ_TESTS)
 
 build/sanitize/asan/.installed: SANITIZER := $(ASAN) $(LINE_TABLES)
 build/sanitize/tsan/.installed: SANITIZER := -Db_sanitize=thread $(LINE_TABLES)
-build/sanitize/asan-arm/.installed: SANITIZER := $(ASAN) $(call cross_options,$(ARM_PYTHON),gcc)
+build/sanitize/asan-arm/.installed: SANITIZER := $(ASAN) $(call cross_options,$(ARM_PYTHON),aarch64 gcc)
 build/sanitize/asan-arm/.installed: $(ARM_SYSROOT)/.ready | build/sanitize/.cross-gcc
 
 build/sanitize/%/.installed: $(SOURCES) $(TOOLS)/.ready

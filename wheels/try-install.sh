@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Usage: try-install.sh [--suite] PYTHON REQUIREMENT...
-# Install into a clean environment outside the checkout and run the main job there, then with
+# Install into a clean environment outside the checkout and run the main jobs there, then with
 # --suite the tests. Paths among the requirements must be absolute.
 set -euo pipefail
 unset PYTHONPATH PYTHONDONTWRITEBYTECODE
+export PIP_DISABLE_PIP_VERSION_CHECK=1
 
 suite=false
 if [[ $1 == --suite ]]; then
@@ -19,19 +20,16 @@ cd "$scratch"
 PATH=$scratch/venv/bin:$PATH
 
 # Nothing else is installed yet, so this also shows that the declared dependencies are enough.
-pip install -q --no-compile "$@"
+pip install -q --no-compile --prefer-binary "$@"
 python -c 'import numpy, platform; print("Python", platform.python_version(), "NumPy", numpy.__version__)'
 python -m roipool_native check
+# A free-threaded Python warns if an import turns its GIL back on.
+python -W error "$checkout/wheels/frame_to_objects.py"
+python "$checkout/docs/write_api.py" --check
 
-pip install -q --no-compile pillow
+pip install -q --no-compile --prefer-binary pillow
 python "$checkout/examples/coins.py" coins.png | tee coins.txt
 grep -qw '24 coins' coins.txt
-
-# The runs above have compiled the bytecode.
-for _ in {1..5}; do
-    python -X importtime -c 'import numpy, roipool_native' 2>&1
-done | awk -F '|' '$3 == " roipool_native" { print $2 / 1000 }' | sort -n |
-    sed -n '1s/.*/Importing adds & ms to NumPy (best of 5; the goal is under 20 ms)/p' | grep .
 
 if $suite; then
     pip install -q --no-compile -r "$checkout/requirements/test.txt"
