@@ -37,11 +37,11 @@ DECLARE_PER_BACKEND(rp_mask_loops, rp_mask_loops);
  * nothing, if it has no loop for the window's strides. */
 bool rp_neon_sum_prototypes(const rp_mask_window *window, int16_t *whole);
 
-/* For at least NEON_STRIP pixels across, at most NEON_MOST_STEP cells apart. `counts` has room for
- * each of the window's rows. */
+/* For at least NEON_STRIP pixels across, at most NEON_MOST_STEP cells apart. `starts` has room for
+ * one more than the window's rows. */
 enum { NEON_STRIP = 16 };
 #define NEON_MOST_STEP 0.6f
-void rp_neon_enlarge_mask(const rp_mask_window *window, const rp_mask_taps taps[2], int32_t *counts,
+void rp_neon_enlarge_mask(const rp_mask_window *window, const rp_mask_taps taps[2], int32_t *starts,
                           uint8_t *pixels);
 
 #endif

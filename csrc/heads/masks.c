@@ -7,7 +7,7 @@ typedef struct {
     rp_mask_taps taps[2];
     float *coefficients, *logits, *above, *below;
     int16_t *whole;
-    int32_t *counts;
+    int32_t *starts;
 } memory;
 
 static memory lay_out(const rp_head_masks *job, arena *a) {
@@ -23,7 +23,7 @@ static memory lay_out(const rp_head_masks *job, arena *a) {
     m.below = arena_take(a, size[0], sizeof(float));
     m.coefficients = arena_take(a, job->channels, sizeof(float));
     m.whole = arena_take(a, job->channels, sizeof(int16_t));
-    m.counts = arena_take(a, job->map_size[1], sizeof(int32_t));
+    m.starts = arena_take(a, job->map_size[1] + 1, sizeof(int32_t));
     m.logits = arena_take(a, (job->map_size[0] + QUAD) * (job->map_size[1] + 1), sizeof(float));
     return m;
 }
@@ -139,7 +139,7 @@ static void make_mask(const rp_head_masks *job, ptrdiff_t index, rp_backend back
     if (!(neon && bytes && rp_neon_sum_prototypes(&w, m->whole)))
         FOR_BACKEND(rp_mask_loops, backend)->sum_prototypes(&w);
     if (neon && patch->size[0] >= NEON_STRIP && step_of(job, 0) <= NEON_MOST_STEP)
-        rp_neon_enlarge_mask(&w, m->taps, m->counts, patch->pixels);
+        rp_neon_enlarge_mask(&w, m->taps, m->starts, patch->pixels);
     else
         enlarge(&w, m, patch->pixels);
 #else

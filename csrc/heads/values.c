@@ -26,25 +26,39 @@ static float least_possible(const rp_anchor_values *values) {
     }
 }
 
-INLINE void find_least(rp_type type, const char *p, ptrdiff_t step, ptrdiff_t count, float *found) {
-    float low = *found;
-    for (ptrdiff_t i = 0; i < count; i++) {
-        float value = raw_value(type, p + i * step);
-        low = value < low ? value : low;
-    }
-    *found = low;
+INLINE void find_below(rp_type type, const char *p, ptrdiff_t step, ptrdiff_t count, float floor,
+                       int *found) {
+    int any = 0;
+    for (ptrdiff_t i = 0; i < count; i++)
+        any |= raw_value(type, p + i * step) < floor;
+    *found |= any;
 }
 
-static bool any_negative(const rp_level *level, const rp_anchor_values *values, ptrdiff_t anchors,
+static bool any_below(rp_type type, const char *p, ptrdiff_t step, ptrdiff_t count, float floor) {
+    int found = 0;
+    if (type == RP_F32 && step == sizeof(float)) /* which the compiler makes vectors of */
+        find_below(RP_F32, p, sizeof(float), count, floor, &found);
+    else
+        WITH_OUTPUT_TYPE(type, find_below, p, step, count, floor, &found);
+    return found;
+}
+
+static bool any_negative(const rp_level *level, const rp_anchor_values *v, ptrdiff_t anchors,
                          ptrdiff_t count) {
-    if (!values->data || least_possible(values) >= LEAST_PROBABILITY)
+    if (!v->data || least_possible(v) >= LEAST_PROBABILITY)
         return false;
-    float low = INFINITY;
-    for (uint32_t a = 0; a < (uint32_t)anchors; a++) {
-        const char *first = anchor_at(values, place_of_anchor(level, a));
-        WITH_OUTPUT_TYPE(values->type, find_least, first, values->value_stride, count, &low);
+    const float floor = LEAST_PROBABILITY / v->scale + (float)v->zero;
+    /* Go along the anchors of a row if they are adjacent, and else along each anchor's values. */
+    const bool planes = level->slots == 1 && v->column_stride == type_size(v->type);
+    for (ptrdiff_t a = 0; a < anchors; a += planes ? level->columns : 1) {
+        const char *first = anchor_at(v, place_of_anchor(level, (uint32_t)a));
+        for (ptrdiff_t i = 0; i < (planes ? count : 1); i++)
+            if (planes ? any_below(v->type, first + i * v->value_stride, v->column_stride,
+                                   least(level->columns, anchors - a), floor)
+                       : any_below(v->type, first, v->value_stride, count, floor))
+                return true;
     }
-    return (low - (float)values->zero) * values->scale < LEAST_PROBABILITY;
+    return false;
 }
 
 /* Widens `range` to the values, unless one of them lies outside [0, 1]. */

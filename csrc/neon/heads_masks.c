@@ -124,55 +124,70 @@ INLINE float32x4x4_t enlarge_row(const strip *s, const float *logits) {
     return row;
 }
 
-/* A byte of 1 for each positive value. */
+/* A byte of all ones for each positive value. */
 INLINE uint8x16_t positive(float32x4x4_t v) {
     uint16x8_t m[4];
     UNROLL for (int i = 0; i < 4; i++) m[i] = vreinterpretq_u16_u32(vcgtzq_f32(v.val[i]));
-    uint8x16_t mask = vuzp1q_u8(vreinterpretq_u8_u16(vuzp1q_u16(m[0], m[1])),
-                                vreinterpretq_u8_u16(vuzp1q_u16(m[2], m[3])));
-    return vandq_u8(mask, vdupq_n_u8(1));
+    return vuzp1q_u8(vreinterpretq_u8_u16(vuzp1q_u16(m[0], m[1])),
+                     vreinterpretq_u8_u16(vuzp1q_u16(m[2], m[3])));
 }
 
-/* Goes down the mask a strip at a time, so that each row of cells is enlarged once and stays in
- * registers. Between two rows of the same signs, as everywhere but on the outline, nothing is left
- * to interpolate. */
-void rp_neon_enlarge_mask(const rp_mask_window *window, const rp_mask_taps taps[2], int32_t *counts,
+INLINE uint8x16_t as_bools(uint8x16_t mask) { return vshrq_n_u8(mask, 7); }
+
+/* Writes the same pixels to `rows` rows, and returns the row after them. */
+INLINE uint8_t *repeat(uint8_t *out, ptrdiff_t width, ptrdiff_t rows, uint8x16_t pixels) {
+    for (; rows >= 4; rows -= 4) {
+        UNROLL for (int i = 0; i < 4; i++) {
+            vst1q_u8(out, pixels);
+            ADVANCE(out, width);
+        }
+    }
+    for (; rows > 0; rows--, out += width)
+        vst1q_u8(out, pixels);
+    return out;
+}
+
+/* Goes down the mask a strip at a time, so that an enlarged row of cells stays in registers.
+ * Between rows of the same signs, as everywhere but on the outline, nothing is left to interpolate.
+ */
+void rp_neon_enlarge_mask(const rp_mask_window *window, const rp_mask_taps taps[2], int32_t *starts,
                           uint8_t *pixels) {
     const rp_mask_window w = *window;
     const rp_mask_taps x = taps[0], y = taps[1];
-    const ptrdiff_t rows = y.cells[y.count - 1] + 1;
-    memset(counts, 0, (size_t)rows * sizeof *counts);
+    /* The rows of pixels from starts[r] to starts[r + 1] lie between rows r and r + 1 of cells. */
+    ptrdiff_t rows = 0;
     for (ptrdiff_t i = 0; i < y.count; i++)
-        counts[y.cells[i]]++;
+        while (rows <= y.cells[i])
+            starts[rows++] = (int32_t)i;
+    starts[rows] = (int32_t)y.count;
 
     for (ptrdiff_t next = 0; next < x.count; next += NEON_STRIP) {
         const ptrdiff_t at = least(next, x.count - NEON_STRIP); /* the last strip overlaps */
         const strip s = strip_at(&x, at);
-        const float *weight = y.weights;
+        const float *logits = w.logits;
         uint8_t *out = pixels + at;
-        float32x4x4_t above = enlarge_row(&s, w.logits);
-        uint8x16_t signs_above = positive(above);
+        float32x4x4_t below = enlarge_row(&s, logits);
         for (ptrdiff_t row = 0; row < rows; row++) {
-            const float32x4x4_t below = enlarge_row(&s, w.logits + (row + 1) * w.pitch);
             const uint8x16_t signs = positive(below);
-            const float *end = weight + counts[row];
-            if (vmaxvq_u32(vreinterpretq_u32_u8(veorq_u8(signs, signs_above))) == 0) {
-                for (; weight < end; weight++) {
-                    vst1q_u8(out, signs);
-                    ADVANCE(out, x.count);
-                }
-            } else {
-                float32x4x4_t rise, between;
-                UNROLL for (int i = 0; i < 4; i++) rise.val[i] =
-                    vsubq_f32(below.val[i], above.val[i]);
-                for (; weight < end; weight++) {
-                    UNROLL for (int i = 0; i < 4; i++) between.val[i] =
-                        vfmaq_n_f32(above.val[i], rise.val[i], *weight);
-                    vst1q_u8(out, positive(between));
-                    ADVANCE(out, x.count);
-                }
+            const ptrdiff_t first = row;
+            for (; row < rows; row++) {
+                below = enlarge_row(&s, logits += w.pitch);
+                if (vmaxvq_u32(vreinterpretq_u32_u8(veorq_u8(positive(below), signs))))
+                    break;
             }
-            above = below, signs_above = signs;
+            out = repeat(out, x.count, starts[row] - starts[first], as_bools(signs));
+            if (row == rows)
+                break;
+
+            const float32x4x4_t above = enlarge_row(&s, logits - w.pitch);
+            for (ptrdiff_t i = starts[row], end = starts[row + 1]; i < end; i++, out += x.count) {
+                float32x4x4_t between;
+                UNROLL for (int k = 0; k < 4; k++) {
+                    float32x4_t rise = vsubq_f32(below.val[k], above.val[k]);
+                    between.val[k] = vfmaq_n_f32(above.val[k], rise, y.weights[i]);
+                }
+                vst1q_u8(out, as_bools(positive(between)));
+            }
         }
     }
 }

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from .._core.backends import Backend
 from .._core.types import Array, DType, Floats, Indices
 from .binding import BoundLevel, Rules
@@ -14,22 +16,23 @@ class Pipeline:
         threshold: float,
         multi_label: bool,
     ) -> None: ...
+    def hold(self, arrays: Sequence[object]) -> Outputs | None: ...
 
 class Outputs:
-    def __init__(
+    def set_frame(
         self,
-        pipeline: Pipeline,
-        arrays: list[Array],
         frame_size: tuple[int, int],
         picture_size: tuple[int, int],
         padding: tuple[int, int],
         clip: bool,
     ) -> None: ...
     def activation_is_doubtful(self) -> bool: ...
-    def candidates(self, backend: Backend) -> tuple[Indices, Indices, Floats, Floats]: ...
-    def place(
-        self, boxes: Floats, kept: Indices
-    ) -> tuple[Floats, Floats | None, tuple[float, float]]: ...
+    def candidates(self, backend: Backend) -> tuple[Floats, Indices]: ...
+    def keep(
+        self, kept: Indices
+    ) -> tuple[
+        tuple[Floats, Floats, Indices, Indices, None, Floats | None], tuple[float, float]
+    ]: ...
     def keypoints(self, anchors: Indices) -> Floats: ...
     def masks(
         self, backend: Backend, anchors: Indices, boxes: Floats

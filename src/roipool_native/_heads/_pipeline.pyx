@@ -10,6 +10,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint8_t
 
 from .._boxes cimport c_detect as s
+from .._boxes._detect cimport run_selection
 from .._core._buffers cimport Operand
 from .._core._scratch cimport Scratch, scratch_of
 from .._core.c_api cimport rp_backend, rp_interrupt
@@ -18,7 +19,7 @@ from . cimport c_api as c
 
 import numpy as np
 
-cdef object empty = np.empty
+cdef object empty = np.empty, ndarray = np.ndarray
 cdef object BOOL = np.dtype(bool), FLOAT32 = np.dtype(np.float32), INT64 = np.dtype(np.int64)
 
 cdef dict ACTIVATIONS = {None: s.RP_IDENTITY, "sigmoid": s.RP_SIGMOID, "softmax": s.RP_SOFTMAX}
@@ -102,6 +103,28 @@ cdef class Pipeline:
         self.masks.channels, self.masks.map_size[1], self.masks.map_size[0] = prototype_shape
         self.masks.input_size[1], self.masks.input_size[0] = input_size
 
+    def hold(self, arrays):
+        """Return `Outputs`, or None unless these are ndarrays of the planned shapes and types."""
+        cdef list operands = []
+        cdef Operand operand
+        cdef tuple shape
+        cdef Py_ssize_t index, axis
+        if len(arrays) != len(self.shapes):
+            return None
+        for index in range(len(self.shapes)):
+            array, shape = arrays[index], self.shapes[index]
+            if type(array) is not ndarray or array.dtype != self.dtypes[index]:
+                return None
+            operand = Operand.__new__(Operand)
+            operand.hold(array, "outputs")
+            if operand.view.ndim != len(shape):
+                return None
+            for axis in range(len(shape)):
+                if operand.view.shape[axis] != <Py_ssize_t>shape[axis]:
+                    return None
+            operands.append(operand)
+        return Outputs.__new__(Outputs, self, operands)
+
     cdef int bind_level(self, int index, bound) except -1:
         cdef s.rp_level *grid = &self.grids[index]
         cdef c.rp_head_level *level = &self.levels[index]
@@ -126,22 +149,16 @@ cdef class Outputs:
 
     cdef Pipeline pipeline
     cdef list operands
+    cdef object anchors, classes, scores, boxes  # of the candidates
     cdef s.rp_selection selection
     cdef c.rp_head head
     cdef c.rp_frame_map frame
     cdef s.rp_level grids[c.RP_MAX_HEAD_LEVELS]
     cdef c.rp_head_level levels[c.RP_MAX_HEAD_LEVELS]
 
-    def __cinit__(
-        self, Pipeline pipeline not None, list arrays, tuple frame_size, tuple picture_size,
-        tuple padding, bint clip,
-    ):
-        cdef int index, axis
-        self.pipeline = pipeline
-        self.operands = [
-            hold(arrays[index], pipeline.shapes[index], pipeline.dtypes[index])
-            for index in range(len(pipeline.shapes))
-        ]
+    def __cinit__(self, Pipeline pipeline not None, list operands not None):
+        cdef int index
+        self.pipeline, self.operands = pipeline, operands
         self.selection, self.head = pipeline.selection, pipeline.head
         self.selection.levels = self.head.grids = &self.grids[0]
         self.head.levels = &self.levels[0]
@@ -156,6 +173,9 @@ cdef class Outputs:
             self.levels[index].point_stride = self.locate(
                 &sources[EXTRAS], &self.levels[index].extras
             )
+
+    def set_frame(self, tuple frame_size, tuple picture_size, tuple padding, bint clip):
+        cdef int axis
         for axis in range(2):
             self.frame.size[axis] = frame_size[1 - axis]
             self.frame.gain[axis] = self.frame.size[axis] / <double>picture_size[1 - axis]
@@ -182,7 +202,7 @@ cdef class Outputs:
         return c.rp_activation_is_doubtful(&self.selection)
 
     def candidates(self, backend):
-        """Return the anchors, classes, scores and boxes that pass the threshold, best first."""
+        """Return the boxes and classes of what passes the threshold, best first."""
         anchors, classes, scores = run_selection(backend, &self.selection, False)
         cdef ptrdiff_t index, count = len(anchors)
         boxes = empty((count, 4 + self.head.rotated), FLOAT32)
@@ -196,19 +216,21 @@ cdef class Outputs:
             elif self.selection.background == 0:
                 for index in range(count):
                     labels[index] -= 1
-        return anchors, classes, scores, boxes
+        self.anchors, self.classes, self.scores, self.boxes = anchors, classes, scores, boxes
+        return boxes, classes
 
-    def place(self, boxes, kept):
-        """Return the kept boxes in the frame, upright and rotated, and how far they reached."""
+    def keep(self, kept):
+        """Return the first fields of `Objects` for some candidates, and their boxes' reach."""
         cdef ptrdiff_t count = len(kept)
         cdef float reach[2]
         corners = empty((count, 4), FLOAT32)
         rotated = empty((count, 5), FLOAT32) if self.head.rotated else None
         c.rp_place_head_boxes(
-            &self.head, &self.frame, <float *>address(boxes), <int64_t *>address(kept), count,
+            &self.head, &self.frame, <float *>address(self.boxes), <int64_t *>address(kept), count,
             <float *>address(corners), <float *>address(rotated), reach,
         )
-        return corners, rotated, (reach[0], reach[1])
+        fields = corners, self.scores[kept], self.classes[kept], self.anchors[kept], None, rotated
+        return fields, (reach[0], reach[1])
 
     def keypoints(self, anchors):
         cdef ptrdiff_t count = len(anchors)
@@ -247,35 +269,3 @@ cdef class Outputs:
             c.rp_make_head_masks(&job, code, scratch.data, &interrupt)
         raise_if_interrupted(&interrupt)
         return patches, corners
-
-
-cdef tuple run_selection(backend, const s.rp_selection *job, bint with_logits):
-    cdef rp_backend code = backend.code
-    cdef rp_interrupt interrupt = watch_signals()
-    cdef ptrdiff_t capacity = -1, count = 1024
-    cdef Scratch scratch = None
-    while count > capacity:
-        capacity, scratch = count, None
-        scratch = scratch_of(s.rp_select_scratch(job, capacity))
-        with nogil:
-            count = s.rp_select(job, code, capacity, scratch.data, &interrupt)
-        raise_if_interrupted(&interrupt)
-    anchors, classes, scores = empty(count, INT64), empty(count, INT64), empty(count, FLOAT32)
-    s.rp_read_candidates(
-        job, capacity, scratch.data, count, <int64_t *>address(anchors),
-        <int64_t *>address(classes), <float *>address(scores), NULL,
-    )
-    return anchors, classes, scores
-
-
-cdef Operand hold(array, tuple shape, dtype):
-    """Take an array's buffer, which another thread may have reshaped since it was recognised."""
-    cdef Operand operand = Operand.__new__(Operand)
-    operand.hold(array, "outputs")
-    cdef bint same = operand.view.ndim == len(shape) and operand.dtype == dtype
-    cdef int axis
-    for axis in range(len(shape)):
-        same = same and operand.view.shape[axis] == <Py_ssize_t>shape[axis]
-    if not same:
-        raise ValueError("an output changed its shape or type during the call")
-    return operand

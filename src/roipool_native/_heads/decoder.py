@@ -39,12 +39,12 @@ _ROTATED_RULES = {"probiou": "probiou", "polygon": "rotated"}
 class _Plan(NamedTuple):
     """All that follows from one set of names, shapes and types."""
 
+    names: tuple[Any, ...] | None
     found: list[Found]
     dtypes: list[DType]
     reading: Reading
     rules: Rules
     pipeline: Pipeline
-    swapped: bool  # whether an array is not in native byte order
 
 
 class Decoder:
@@ -174,12 +174,19 @@ class Decoder:
         have its size. The outputs are not written to, and no reference to them is kept.
         """
         frame = self._frame(placement)
-        names, arrays = _arrays_of(outputs)
-        key = names, tuple([(array.shape, array.dtype) for array in arrays])
-        plan = self._last = self._plans.get(key) or self._plan(key, names, arrays)
-        if plan.swapped:
-            arrays = [array.astype(dtype, copy=False) for array, dtype in zip(arrays, plan.dtypes)]
-        return self._decode(plan, Outputs(plan.pipeline, arrays, *frame, self._clip), frame[0])
+        names, values = _named(outputs)
+        plan = self._last
+        held = plan.pipeline.hold(values) if plan and plan.names == names else None
+        if not (plan and held):
+            keys = range(len(values)) if names is None else names
+            arrays = [real_array(f"outputs[{key!r}]", value) for key, value in zip(keys, values)]
+            plan = self._last = self._plan(names, arrays)
+            native = [array.astype(dtype, copy=False) for array, dtype in zip(arrays, plan.dtypes)]
+            held = plan.pipeline.hold(native)
+            if not held:
+                raise ValueError("an output changed its shape during the call")
+        held.set_frame(*frame, self._clip)
+        return self._decode(plan, held, frame[0])
 
     def _frame(self, placement: Placement | None) -> tuple[_Pair, _Pair, _Pair]:
         """The frame's size, the picture's, and the padding before it."""
@@ -194,7 +201,16 @@ class Decoder:
             )
         return placement.frame_size, placement.picture_size, placement.padding
 
-    def _plan(self, key: object, names: tuple[Any, ...] | None, arrays: list[Array]) -> _Plan:
+    def _plan(self, names: tuple[Any, ...] | None, arrays: list[Array]) -> _Plan:
+        key = names, *[(array.shape, array.dtype) for array in arrays]
+        plan = self._plans.get(key)
+        if plan is None:
+            if len(self._plans) >= _REMEMBERED_READINGS:
+                self._plans = {}
+            plan = self._plans[key] = self._new_plan(names, arrays)
+        return plan
+
+    def _new_plan(self, names: tuple[Any, ...] | None, arrays: list[Array]) -> _Plan:
         head, by_name = self._head, names is not None
         keys = list(range(len(arrays)) if names is None else names)
         dtypes = [array.dtype.newbyteorder("=") for array in arrays]
@@ -227,11 +243,7 @@ class Decoder:
             self._score_threshold,
             self._multi_label,
         )
-        swapped = not all(array.dtype.isnative for array in arrays)
-        if len(self._plans) >= _REMEMBERED_READINGS:
-            self._plans = {}
-        plan = self._plans[key] = _Plan(found, dtypes, reading, rules, pipeline, swapped)
-        return plan
+        return _Plan(names, found, dtypes, reading, rules, pipeline)
 
     def _decode(self, plan: _Plan, outputs: Outputs, frame_size: _Pair) -> Objects:
         backend, rules = selected.backend, plan.rules
@@ -240,7 +252,7 @@ class Decoder:
                 "the logits all lie in [0, 1]" if rules.activation else "some scores are negative",
                 rules,
             )
-        anchors, classes, scores, boxes = outputs.candidates(backend)
+        boxes, classes = outputs.candidates(backend)
 
         groups, group_count = None, 1
         if self._iou_threshold is not None and not self._class_agnostic:
@@ -261,14 +273,16 @@ class Decoder:
             self._overlap,
         )
 
-        corners, rotated, reach = outputs.place(boxes, kept)
-        objects = Objects(corners, scores[kept], classes[kept], anchors[kept], None, rotated)
+        fields, reach = outputs.keep(kept)
+        objects = Objects(*fields)
         if len(kept):
             self._refuse_misread(rules, objects.scores.item(0), reach)
         if rules.points:
             objects.keypoints = outputs.keypoints(objects.anchors)
         if self._head.task == "segment":
-            objects.masks = Masks(*outputs.masks(backend, objects.anchors, corners), frame_size)
+            objects.masks = Masks(
+                *outputs.masks(backend, objects.anchors, objects.boxes), frame_size
+            )
         return objects
 
     def _refuse_misread(self, rules: Rules, best: float, reach: tuple[float, float]) -> None:
@@ -330,15 +344,11 @@ def _is_pair(quants: Any) -> bool:
     )
 
 
-def _arrays_of(outputs: Any) -> tuple[tuple[Any, ...] | None, list[Array]]:
-    """The outputs' names, if they have any, and their arrays."""
+def _named(outputs: Any) -> tuple[tuple[Any, ...] | None, Sequence[Any]]:
+    """The outputs' names, if they have any, and their values."""
     listed = isinstance(outputs, (list, tuple))
-    if not listed and not isinstance(outputs, Mapping):
-        return None, [real_array("outputs", outputs)]
+    if isinstance(outputs, np.ndarray) or not (listed or isinstance(outputs, Mapping)):
+        return None, [outputs]
     if not 0 < len(outputs) <= MAX_OUTPUTS:
         raise ValueError(f"outputs must be 1 to {MAX_OUTPUTS} arrays, got {len(outputs)}")
-    pairs = list(enumerate(outputs) if listed else outputs.items())
-    return None if listed else tuple([name for name, _ in pairs]), [
-        value if type(value) is np.ndarray else real_array(f"outputs[{name!r}]", value)
-        for name, value in pairs
-    ]
+    return (None, outputs) if listed else (tuple(outputs), list(outputs.values()))
