@@ -11,6 +11,39 @@ rp_ranking rp_lay_out_ranking(ptrdiff_t capacity, ptrdiff_t limit, arena *memory
     return list;
 }
 
+/* A sort of more pairs than this would keep Ctrl-C waiting. */
+enum { LONGEST_SORT = 1 << 19 };
+
+/* As rp_sort, but it deals a long list out by the highest eight bits in which its keys differ, and
+ * sorts each part. If interrupted, it leaves the pairs in some order. */
+static void sort(rp_ranking *list, rp_pair *pairs, ptrdiff_t count) {
+    if (count <= LONGEST_SORT) {
+        if (!interrupted(list->interrupt, 16 * count))
+            rp_sort(pairs, list->spare, count);
+        return;
+    }
+    uint32_t varying = 0, next[256] = {0};
+    for (ptrdiff_t i = 1; i < count; i++)
+        varying |= pair_key(pairs[i] ^ pairs[0]);
+    if (!varying)
+        return;
+    const int shift = (int)most(24 - __builtin_clz(varying), 0);
+    for (ptrdiff_t i = 0; i < count; i++)
+        next[pair_key(pairs[i]) >> shift & 255]++;
+    for (uint32_t digit = 0, total = 0; digit < 256; digit++) {
+        total += next[digit];
+        next[digit] = total - next[digit];
+    }
+    for (ptrdiff_t i = 0; i < count; i++) {
+        if (interrupted(list->interrupt, 4))
+            return;
+        list->spare[next[pair_key(pairs[i]) >> shift & 255]++] = pairs[i];
+    }
+    memcpy(pairs, list->spare, (size_t)count * sizeof *pairs);
+    for (uint32_t digit = 0, start = 0; digit < 256; start = next[digit++])
+        sort(list, pairs + start, (ptrdiff_t)(next[digit] - start));
+}
+
 /* Rises as the rank falls. */
 static uint64_t wide_key(double rank) {
     rank += 0.0;
@@ -27,13 +60,13 @@ static void break_ties(rp_ranking *list, rp_pair *tied, ptrdiff_t count) {
         equal &= list->ranks[index] == first;
         tied[i] = pair_of(list->positions[index], index);
     }
-    rp_sort(tied, list->spare, count);
+    sort(list, tied, count);
     for (int shift = 0; shift <= 32 && !equal; shift += 32) {
         for (ptrdiff_t i = 0; i < count; i++) {
             uint32_t index = pair_payload(tied[i]);
             tied[i] = pair_of((uint32_t)(wide_key(list->ranks[index]) >> shift), index);
         }
-        rp_sort(tied, list->spare, count);
+        sort(list, tied, count);
     }
 }
 
@@ -46,14 +79,14 @@ void rp_sort_ranking(rp_ranking *list) {
     rp_pair *order = list->order;
     const ptrdiff_t count = list->count;
     make_keys(list);
-    rp_sort(order, list->spare, count);
+    sort(list, order, count);
     for (ptrdiff_t start = 0, stop; start < count; start = stop) {
         for (stop = start + 1; stop < count && pair_key(order[stop]) == pair_key(order[start]);)
             stop++;
         if (stop - start > 1) {
-            if (interrupted(list->interrupt, 16 * (int64_t)(stop - start)))
-                return;
             break_ties(list, order + start, stop - start);
+            if (list->interrupt->raised)
+                return;
         }
     }
 }
@@ -65,6 +98,7 @@ static uint32_t candidate_at(rp_ranking *list, ptrdiff_t place) {
     ptrdiff_t count = list->count;
     make_keys(list);
     for (int shift = 24; shift >= 0 && count > 1; shift -= 8) {
+        interrupted(list->interrupt, 4 * (int64_t)count);
         uint32_t tally[256] = {0}, digit = 0;
         for (ptrdiff_t i = 0; i < count; i++)
             tally[pair_key(order[i]) >> shift & 255]++;

@@ -1,45 +1,13 @@
 /* Nearly all scores are far below the threshold. A floor under the raw values rules those out
  * without an activation; whatever reaches the floor is then judged exactly. */
-#include "boxes/selection.h"
-#include "boxes/ranking.h"
-#include "boxes/scan.h"
-#include "boxes/softmax.h"
+#include "boxes/selector.h"
 
 /* Far more than float32 rounding can move a probability (relatively) or a logit. */
 #define SLACK 1e-3
-/* Above this, float32 is too coarse to order the results of a softmax. */
-#define NEARLY_CERTAIN 0.999
 
-/* Evenly spaced anchors of one level. */
-typedef struct {
-    rp_matrix scores, objectness; /* a row an anchor */
-    uint32_t first_anchor, anchor_step;
-} tile;
-
-/* The best class that has been seen of one anchor of a tile. */
-typedef struct {
-    double raw;
-    uint32_t class_index, row;
-} best_class;
-
-typedef struct {
-    const rp_selection *job;
-    const rp_level *level;
-    const rp_scan_table *scan;
-    rp_ranking list;
-    bool ranks_logits;
-
-    /* What rules scores out, and the worst rank that it was worked out for. */
-    rp_floor score_floor, objectness_floor;
-    double lead_over_peak, floors_rank;
-    float lead_over_background; /* in raw values */
-
-    uint16_t *hits, *rows;
-    best_class *bests;
-    uint16_t *best_of_row; /* one more than an index into `bests`, or 0 */
-    ptrdiff_t best_count;
-    double *logits;
-} selector;
+/* Where most scores pass and only an anchor's best class counts, as in a run for mAP, the scan
+ * rules out too little to pay. It is then tried only once in so many blocks. */
+enum { BLOCKS_PER_TRIAL = 15 };
 
 static void lay_out(selector *s, ptrdiff_t capacity, arena *memory) {
     s->list = rp_lay_out_ranking(capacity, s->job->limit, memory);
@@ -67,8 +35,6 @@ static bool ranks_logits(const rp_selection *job) {
 INLINE double sigmoid(double logit, rp_type type) {
     return type == RP_F64 ? 1 / (1 + exp(-logit)) : 1 / (1 + expf(-(float)logit));
 }
-
-INLINE double rounded(double value, rp_type type) { return type == RP_F64 ? value : (float)value; }
 
 /* A logit below that of any probability that is at least `p`. */
 static double logit_under(double p) {
@@ -108,15 +74,6 @@ static void set_floors(selector *s) {
     s->score_floor = rp_floor_above(&level->scores, bound);
     if (level->objectness.data)
         s->objectness_floor = rp_floor_above(&level->objectness, bound);
-}
-
-INLINE bool passes(const selector *s, double score, uint32_t class_index) {
-    const double *each = s->job->class_thresholds;
-    return score > rounded(each ? each[class_index] : s->job->threshold, s->level->scores.type);
-}
-
-INLINE uint32_t position_of(const selector *s, const tile *t, uint32_t row, uint32_t class_index) {
-    return (t->first_anchor + row * t->anchor_step) * (uint32_t)s->job->classes + class_index;
 }
 
 static double with_objectness(const selector *s, const char *p, double score) {
@@ -161,6 +118,34 @@ INLINE void take_hit(selector *s, const tile *t, uint32_t row, uint32_t class_in
     }
 }
 
+INLINE ptrdiff_t best_in_row(rp_type type, const char *p, ptrdiff_t stride, ptrdiff_t count) {
+    ptrdiff_t best = 0;
+    while (best < count - 1 && isnan(read_value(type, p + best * stride)))
+        best++;
+    double peak = read_value(type, p + best * stride);
+    for (ptrdiff_t c = best + 1; c < count; c++) {
+        const double raw = read_value(type, p + c * stride);
+        if (__builtin_expect(raw > peak, 0)) {
+            peak = raw;
+            best = c;
+        }
+    }
+    return best;
+}
+
+/* Takes only the best of classes [start, stop) of each anchor, without a scan. */
+static void take_best_classes(selector *s, const tile *t, ptrdiff_t top, ptrdiff_t rows,
+                              ptrdiff_t start, ptrdiff_t stop) {
+    const rp_matrix m = t->scores;
+    for (ptrdiff_t row = top; row < top + rows; row++) {
+        const char *p = matrix_at(&m, row, start);
+        const ptrdiff_t best = m.type == RP_F32
+                                   ? best_in_row(RP_F32, p, m.column_stride, stop - start)
+                                   : best_in_row(m.type, p, m.column_stride, stop - start);
+        take_hit(s, t, (uint32_t)row, (uint32_t)(start + best));
+    }
+}
+
 /* Whether to scan along each anchor's classes, and not along each class's anchors. */
 static bool scans_across(const rp_matrix *scores) {
     const ptrdiff_t size = type_size(scores->type), bytes = scores->columns * size;
@@ -169,27 +154,41 @@ static bool scans_across(const rp_matrix *scores) {
     return scores->column_stride == size && (bytes >= 16 || scores->row_stride == bytes);
 }
 
-/* Scans classes [start, stop) of `rows` anchors. */
+/* Takes the hits among classes [start, stop) of `rows` anchors, and returns how many there are. */
+static ptrdiff_t take_hits(selector *s, const tile *t, ptrdiff_t top, ptrdiff_t rows,
+                           ptrdiff_t start, ptrdiff_t stop) {
+    rp_matrix block = t->scores;
+    block.data = matrix_at(&t->scores, top, start);
+    block.rows = rows;
+    block.columns = stop - start;
+    const bool across = rows == 1 || scans_across(&block);
+    if (!across)
+        block = (rp_matrix){block.data, block.type,          block.columns,
+                            rows,       block.column_stride, block.row_stride};
+    const ptrdiff_t count = s->scan->reaching(&block, &s->score_floor, s->hits);
+    const uint32_t width = (uint32_t)block.columns;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        const uint32_t line = s->hits[i] / width, place = s->hits[i] % width;
+        take_hit(s, t, (uint32_t)top + (across ? line : place),
+                 (uint32_t)start + (across ? place : line));
+    }
+    return count;
+}
+
 static void scan_classes(selector *s, const tile *t, ptrdiff_t top, ptrdiff_t rows, ptrdiff_t start,
                          ptrdiff_t stop) {
-    for (const ptrdiff_t at_once = SCAN_VALUES / rows; start < stop; start += at_once) {
-        rp_matrix block = t->scores;
-        block.data = matrix_at(&t->scores, top, start);
-        block.rows = rows;
-        block.columns = least(at_once, stop - start);
-        const bool across = rows == 1 || scans_across(&block);
-        if (!across)
-            block = (rp_matrix){block.data, block.type,          block.columns,
-                                rows,       block.column_stride, block.row_stride};
-        const ptrdiff_t count = s->scan->reaching(&block, &s->score_floor, s->hits);
-        const uint32_t width = (uint32_t)block.columns;
-        for (ptrdiff_t i = 0; i < count; i++) {
-            const uint32_t line = s->hits[i] / width, place = s->hits[i] % width;
-            take_hit(s, t, (uint32_t)top + (across ? line : place),
-                     (uint32_t)start + (across ? place : line));
+    for (ptrdiff_t classes; start < stop; start += classes) {
+        classes = least(SCAN_VALUES / rows, stop - start);
+        ptrdiff_t hits = 0;
+        if (s->unscanned_blocks > 0) {
+            s->unscanned_blocks--;
+            take_best_classes(s, t, top, rows, start, start + classes);
+        } else {
+            hits = take_hits(s, t, top, rows, start, start + classes);
+            if (!s->job->multi_label && hits > rows * most(classes / 4, 4))
+                s->unscanned_blocks = BLOCKS_PER_TRIAL;
         }
-        if (interrupted(s->list.interrupt, block.rows * block.columns / 4 + 8 * count) ||
-            stop - start <= at_once)
+        if (interrupted(s->list.interrupt, rows * classes + 8 * hits))
             return;
     }
 }
@@ -200,70 +199,11 @@ static void scan_anchors(selector *s, const tile *t, ptrdiff_t top, ptrdiff_t ro
     scan_classes(s, t, top, rows, s->job->background + 1, s->job->classes);
 }
 
-INLINE void read_logits(rp_type type, selector *s, const tile *t, uint32_t row) {
-    const rp_matrix m = t->scores;
-    rp_anchor_values values = s->level->scores;
-    values.type = type;
-    for (ptrdiff_t c = 0; c < m.columns; c++)
-        s->logits[c] = real_value(&values, matrix_at(&m, row, c));
-}
-
-static void judge_softmax(selector *s, const tile *t, uint32_t row) {
-    const rp_selection *job = s->job;
-    const rp_type type = t->scores.type;
-    const ptrdiff_t classes = job->classes, background = job->background;
-    double *logits = s->logits;
-    if (type == RP_F32)
-        read_logits(RP_F32, s, t, row);
-    else
-        read_logits(type, s, t, row);
-
-    ptrdiff_t best = background == 0;
-    double best_logit = -INFINITY;
-    for (ptrdiff_t c = 0; c < classes; c++)
-        if (logits[c] > best_logit && c != background)
-            best_logit = logits[best = c];
-    const ptrdiff_t top = background >= 0 && logits[background] > best_logit ? background : best;
-    const double peak = logits[top];
-    if (!isfinite(peak) || best_logit - peak < s->lead_over_peak)
-        return;
-    /* The peak's own term, which is 1, would round away the others. */
-    logits[top] = -INFINITY;
-    const double total = 1 + sum_of_exponentials(logits, classes, peak, type == RP_F64);
-    logits[top] = peak;
-
-    const ptrdiff_t stop = job->multi_label ? classes : best + 1;
-    for (ptrdiff_t c = job->multi_label ? 0 : best; c < stop; c++) {
-        const double lead = logits[c] - peak;
-        if (lead < s->lead_over_peak || c == background)
-            continue;
-        const double exact = (type == RP_F64 ? exp(lead) : expf((float)lead)) / total;
-        const double score = rounded(exact, type);
-        const double rank = job->rank_by_logit && score > NEARLY_CERTAIN ? exact : score;
-        const uint32_t position = position_of(s, t, row, (uint32_t)c);
-        if (passes(s, score, (uint32_t)c) && can_place(&s->list, rank, position))
-            add_candidate(&s->list, rank, position);
-    }
-}
-
-static void select_by_softmax(selector *s, const tile *t) {
-    const bool ruling_out = s->job->background >= 0 && s->lead_over_background > -INFINITY;
-    const ptrdiff_t count = ruling_out ? s->scan->leading(&t->scores, s->job->background,
-                                                          s->lead_over_background, s->rows)
-                                       : t->scores.rows;
-    interrupted(s->list.interrupt, (int64_t)t->scores.rows * t->scores.columns);
-    for (ptrdiff_t i = 0; i < count; i++) {
-        if (interrupted(s->list.interrupt, 8 * (int64_t)t->scores.columns))
-            return;
-        judge_softmax(s, t, ruling_out ? s->rows[i] : (uint32_t)i);
-    }
-}
-
 static void select_tile(selector *s, const tile *t) {
     if (s->floors_rank != s->list.worst_rank)
         set_floors(s);
     if (s->job->activation == RP_SOFTMAX) {
-        select_by_softmax(s, t);
+        rp_select_by_softmax(s, t);
     } else if (t->objectness.data) {
         const rp_matrix *o = &t->objectness;
         const rp_matrix run = {o->data, o->type, 1, o->rows, 0, o->row_stride};
@@ -368,13 +308,14 @@ ptrdiff_t rp_select(const rp_selection *job, rp_backend backend, ptrdiff_t capac
     return interrupt->raised ? -1 : s.list.count;
 }
 
-void rp_read_candidates(const rp_selection *job, ptrdiff_t capacity, void *scratch, ptrdiff_t count,
-                        int64_t *anchors, int64_t *classes, float *scores, double *ranks) {
+void rp_read_candidates(const rp_selection *job, ptrdiff_t capacity, void *scratch, ptrdiff_t start,
+                        ptrdiff_t stop, int64_t *anchors, int64_t *classes, float *scores,
+                        double *ranks) {
     arena memory = arena_over(scratch);
     const rp_ranking list = rp_lay_out_ranking(capacity, job->limit, &memory);
     const uint32_t class_count = (uint32_t)job->classes;
     const bool logits = ranks_logits(job);
-    for (ptrdiff_t i = 0; i < count; i++) {
+    for (ptrdiff_t i = start; i < stop; i++) {
         const uint32_t index = pair_payload(list.order[i]), position = list.positions[index];
         const double rank = list.ranks[index];
         anchors[i] = position / class_count;

@@ -56,9 +56,10 @@ size_t rp_select_scratch(const rp_selection *job, ptrdiff_t capacity);
 ptrdiff_t rp_select(const rp_selection *job, rp_backend backend, ptrdiff_t capacity, void *scratch,
                     rp_interrupt *interrupt);
 
-/* Copies out the candidates, best first. `ranks`, which may be null, gets what they were ordered
- * by: with a sigmoid and `rank_by_logit`, their logits. */
-void rp_read_candidates(const rp_selection *job, ptrdiff_t capacity, void *scratch, ptrdiff_t count,
-                        int64_t *anchors, int64_t *classes, float *scores, double *ranks);
+/* Copies out places [start, stop) of the order, best first. `ranks`, which may be null, gets what
+ * they were ordered by: with a sigmoid and `rank_by_logit`, their logits. */
+void rp_read_candidates(const rp_selection *job, ptrdiff_t capacity, void *scratch, ptrdiff_t start,
+                        ptrdiff_t stop, int64_t *anchors, int64_t *classes, float *scores,
+                        double *ranks);
 
 #endif

@@ -109,9 +109,26 @@ def test_the_best_few_of_many_that_rise_fall_or_tie(rng, dtype, trend, activatio
         run()
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize("order", "CF")
+def test_the_best_class_where_nearly_all_scores_pass(rng, dtype, order):
+    scores, quant = stored(np.asarray(rng.uniform(-1, 11, (2100, 45)), order=order), dtype)
+    if quant is None:
+        scores[::3, :20], scores[::7], scores[1::7, 17] = np.nan, np.nan, np.nan
+    runner(scores, 0, quant, multi_label=False, background=30)()
+
+
 @pytest.mark.parametrize("top_k", [None, 33000])
 def test_more_candidates_than_the_first_scan_has_room_for(rng, top_k):
     runner(rng.random((900, 80), np.float32), 0.01, pre_nms_top_k=top_k)()
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("levels", [1, 3, 10**6])
+def test_a_list_too_long_to_sort_at_once(rng, levels):
+    scores = np.float32(1 + rng.integers(0, levels, (600, 1000)) / levels)
+    found = select(np.asfortranarray(scores), 0)
+    assert_close(found.anchors * 1000 + found.classes, np.argsort(-scores, None, "stable"))
 
 
 def test_a_softmax_that_is_not_a_number_gives_no_candidate(backend):

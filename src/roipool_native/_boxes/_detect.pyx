@@ -33,7 +33,7 @@ cdef enum:
     MOST_ROOM = 65536
     SAMPLED_SCORES = 64
     SAMPLED_BOXES = 16
-    BOXES_PER_SIGNAL_CHECK = 1 << 18
+    CANDIDATES_AT_ONCE = 1 << 18  # between two looks for Ctrl-C
 
 cdef object empty = np.empty
 cdef object INT64 = np.dtype(np.int64)
@@ -152,11 +152,15 @@ cdef tuple run_selection(backend, const c.rp_selection *job, bint with_logits):
     cdef Py_ssize_t i
     for i in range(len(result)):
         data[i] = data_of(result[i])
-    with nogil:
-        c.rp_read_candidates(
-            job, capacity, scratch.data, count,
-            <int64_t *>data[0], <int64_t *>data[1], <float *>data[2], <double *>data[3],
-        )
+    i = 0
+    while i < count:
+        with nogil:
+            c.rp_read_candidates(
+                job, capacity, scratch.data, i, min(i + CANDIDATES_AT_ONCE, count),
+                <int64_t *>data[0], <int64_t *>data[1], <float *>data[2], <double *>data[3],
+            )
+        i += CANDIDATES_AT_ONCE
+        PyErr_CheckSignals()
     return result
 
 
@@ -231,7 +235,7 @@ cdef class Coding:
         if counts is None:
             counts = BoxCounts()
         while start < total:
-            count = min(total - start, BOXES_PER_SIGNAL_CHECK)
+            count = min(total - start, CANDIDATES_AT_ONCE)
             with nogil:
                 c.rp_decode_boxes(
                     &self.coding, rows + start, labels + start, count, self.in_float64,

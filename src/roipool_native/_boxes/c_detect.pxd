@@ -47,8 +47,8 @@ cdef extern from "boxes/selection.h" nogil:
         rp_interrupt *interrupt,
     )
     void rp_read_candidates(
-        const rp_selection *job, ptrdiff_t capacity, void *scratch, ptrdiff_t count,
-        int64_t *anchors, int64_t *classes, float *scores, double *ranks,
+        const rp_selection *job, ptrdiff_t capacity, void *scratch, ptrdiff_t start,
+        ptrdiff_t stop, int64_t *anchors, int64_t *classes, float *scores, double *ranks,
     )
 
 

@@ -217,7 +217,8 @@ def detect(
         if len(kept) == most_kept or len(boxes) < limit or limit == top_k:
             break
         limit = min(top_k, limit * _MORE_CANDIDATES)
-    found = boxes[kept] if leaders is None else _merged(boxes, values, leaders, kept)
+    kept = kept.astype(np.intp, copy=False)
+    found = boxes.take(kept, 0) if leaders is None else _merged(boxes, values, leaders, kept)
     return Detections(narrowed(found), values[kept], labels[kept], anchors[kept])
 
 

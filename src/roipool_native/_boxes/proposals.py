@@ -138,7 +138,7 @@ def proposals(
     if all(level.logits.itemsize < 4 or level.logits.dtype == np.float32 for level in levels):
         logits = logits.astype(np.float32)
     kept = suppress(selected.backend, boxes, logits, groups, len(levels), iou, math.nan, most_kept)
-    return Proposals(narrowed(boxes[kept]), scores[kept])
+    return Proposals(narrowed(boxes.take(kept.astype(np.intp, copy=False), 0)), scores[kept])
 
 
 def _checked_levels(

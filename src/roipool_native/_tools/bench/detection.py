@@ -12,7 +12,6 @@ import numpy as np
 import roipool_native as rp
 
 from ..._core import _scratch
-from . import rcnn
 from .checks import on_scalar
 from .harness import Array, Call, Contender, Costs, Figure, Options, Table
 
@@ -120,7 +119,7 @@ def _yolo(transposed: bool, _: Options) -> list[Contender]:
 def _every_score(keywords: dict[str, Any], options: Options) -> list[Contender]:
     """A run for mAP, in which all scores pass. The usual size is 8400 anchors by 120 classes."""
     rng = np.random.default_rng(0)
-    anchors = 840 if options.quick else 8400
+    anchors = 210 if options.quick else 8400
     corners = rng.uniform(0, 600, (anchors, 2))
     boxes = np.hstack([corners, corners + rng.uniform(8, 80, (anchors, 2))]).astype(np.float32)
 
@@ -156,7 +155,6 @@ TABLES = [
         {"ssd300": _ssd, "yolo": partial(_yolo, False), "yolo_transposed": partial(_yolo, True)},
         [Figure("times faster than NumPy", ("numpy",))],
     ),
-    *rcnn.TABLES,
     Table("growth", "detect at threshold 0, with ten times the classes", _EVERY_SCORE, _GROWTH),
     Table("growth", "the same: peak memory", _EVERY_SCORE, _GROWTH, _peak_megabytes, "MB"),
 ]
