@@ -11,7 +11,7 @@ import numpy as np
 
 import roipool_native as rp
 
-MEAN, STD = np.float32([123.675, 116.28, 103.53]), np.float32([58.395, 57.12, 57.375])
+MEAN, STD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)
 
 
 def rcnn(frame: Any, model: Any) -> tuple[rp.Proposals, rp.Detections, rp.Masks | None]:
@@ -34,7 +34,7 @@ def rcnn(frame: Any, model: Any) -> tuple[rp.Proposals, rp.Detections, rp.Masks 
         deltas.reshape(*logits.shape, 4), logits, regions.boxes, activation="softmax", background=0,
         score_threshold=0.05, iou_threshold=0.5, clip=size, min_size=0.01, max_detections=100,
     )  # fmt: skip
-    boxes = found.boxes * np.tile(np.float32([width, height]) / np.float32(size[::-1]), 2)
+    boxes = found.boxes * np.array([width / size[1], height / size[0]] * 2, np.float32)
 
     masks = None
     if model.mask_head:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,9 +31,11 @@ class Priors(NamedTuple):
     size_coding: str
     in_pixels: bool
 
-    def coding(self, deltas: AnchorValues, y_first: bool, *by_class: int) -> Coding:
-        """Return the coding of these deltas. `by_class` is as for `Coding`."""
-        coding = Coding(deltas, self.size_coding, y_first, *by_class)
+    def coding(
+        self, deltas: AnchorValues, y_first: bool, by_class: bool, missing_class: int = sys.maxsize
+    ) -> Coding:
+        """Return the coding of these deltas. The last two arguments are `Coding`'s."""
+        coding = Coding(deltas, self.size_coding, y_first, by_class, missing_class)
         coding.set_priors(self.boxes, self.form, self.variances)
         return coding
 

@@ -31,7 +31,8 @@ def _same_objects(expected: Any, got: Any) -> bool:
 def _pyramid() -> tuple[list[Array], list[Array], list[Array]]:
     """Logits rise with an anchor's overlap with one of 20 objects, and deltas point towards it."""
     rng = np.random.default_rng(0)
-    objects, objectness, deltas, anchors = _boxes(rng, 20), [], [], []
+    objects = _boxes(rng, 20)
+    objectness, deltas, anchors = list[Array](), list[Array](), list[Array]()
     for step in 4, 8, 16, 32, 64:
         cells = -(-IMAGE[0] // step), -(-IMAGE[1] // step)
         boxes = rp.anchor_boxes(cells, IMAGE, 8 * step)
