@@ -11,37 +11,48 @@ rp_ranking rp_lay_out_ranking(ptrdiff_t capacity, ptrdiff_t limit, arena *memory
     return list;
 }
 
-/* A sort of more pairs than this would keep Ctrl-C waiting. */
-enum { LONGEST_SORT = 1 << 19 };
+enum {
+    FEW_PAIRS = 24,     /* rp_sort inserts so many */
+    USUAL_PAIRS = 1024, /* up to here, one pass leaves parts of a few, where rp_sort takes four */
+    LONGEST_SORT = 1 << 19, /* rp_sort would keep Ctrl-C waiting on more */
+};
 
-/* As rp_sort, but it deals a long list out by the highest eight bits in which its keys differ, and
- * sorts each part. If interrupted, it leaves the pairs in some order. */
+/* As rp_sort, but it may first deal the pairs into 256 ranges of keys, and sort each of those. If
+ * interrupted, it leaves the pairs in some order. */
 static void sort(rp_ranking *list, rp_pair *pairs, ptrdiff_t count) {
-    if (count <= LONGEST_SORT) {
+    if (count <= FEW_PAIRS || (count > USUAL_PAIRS && count <= LONGEST_SORT)) {
         if (!interrupted(list->interrupt, 16 * count))
             rp_sort(pairs, list->spare, count);
         return;
     }
-    uint32_t varying = 0, next[256] = {0};
-    for (ptrdiff_t i = 1; i < count; i++)
-        varying |= pair_key(pairs[i] ^ pairs[0]);
-    if (!varying)
-        return;
-    const int shift = (int)most(24 - __builtin_clz(varying), 0);
-    for (ptrdiff_t i = 0; i < count; i++)
-        next[pair_key(pairs[i]) >> shift & 255]++;
-    for (uint32_t digit = 0, total = 0; digit < 256; digit++) {
-        total += next[digit];
-        next[digit] = total - next[digit];
-    }
+    uint32_t low = UINT32_MAX, high = 0, next[256] = {0};
     for (ptrdiff_t i = 0; i < count; i++) {
-        if (interrupted(list->interrupt, 4))
-            return;
-        list->spare[next[pair_key(pairs[i]) >> shift & 255]++] = pairs[i];
+        const uint32_t key = pair_key(pairs[i]);
+        low = key < low ? key : low;
+        high = key > high ? key : high;
     }
-    memcpy(pairs, list->spare, (size_t)count * sizeof *pairs);
-    for (uint32_t digit = 0, start = 0; digit < 256; start = next[digit++])
-        sort(list, pairs + start, (ptrdiff_t)(next[digit] - start));
+    if (low == high || interrupted(list->interrupt, 4 * (int64_t)count))
+        return;
+    const int shift = (int)most(24 - __builtin_clz(high - low), 0);
+    const uint32_t parts = ((high - low) >> shift) + 1;
+    for (ptrdiff_t i = 0; i < count; i++)
+        next[(pair_key(pairs[i]) - low) >> shift]++;
+    for (uint32_t part = 0, total = 0; part < parts; part++) {
+        total += next[part];
+        next[part] = total - next[part];
+    }
+    rp_pair *dealt = list->spare;
+    for (ptrdiff_t i = 0, stop; i < count;) {
+        stop = i + least(LONGEST_SORT, count - i);
+        if (interrupted(list->interrupt, 8 * (stop - i)))
+            return;
+        for (; i < stop; i++)
+            dealt[next[(pair_key(pairs[i]) - low) >> shift]++] = pairs[i];
+    }
+    memcpy(pairs, dealt, (size_t)count * sizeof *pairs);
+    for (uint32_t part = 0, start = 0; part < parts && shift > 0; start = next[part++])
+        if (next[part] - start > 1)
+            sort(list, pairs + start, (ptrdiff_t)(next[part] - start));
 }
 
 /* Rises as the rank falls. */

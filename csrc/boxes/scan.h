@@ -7,6 +7,8 @@
 
 /* The most values that one call scans, and the most anchors that they belong to. */
 enum { SCAN_VALUES = 1 << 15, SCAN_ANCHORS = 1 << 11 };
+/* The fewest adjacent bytes that are scanned as a vector. */
+enum { CHUNK = 16 };
 
 typedef struct {
     /* Lists the values of `block` that reach the floor, as row * columns + column, and returns how

@@ -151,7 +151,7 @@ static bool scans_across(const rp_matrix *scores) {
     const ptrdiff_t size = type_size(scores->type), bytes = scores->columns * size;
     if (scores->columns == 1 || scores->row_stride == size)
         return false;
-    return scores->column_stride == size && (bytes >= 16 || scores->row_stride == bytes);
+    return scores->column_stride == size && (bytes >= CHUNK || scores->row_stride == bytes);
 }
 
 /* Takes the hits among classes [start, stop) of `rows` anchors, and returns how many there are. */
@@ -169,8 +169,9 @@ static ptrdiff_t take_hits(selector *s, const tile *t, ptrdiff_t top, ptrdiff_t 
     const uint32_t width = (uint32_t)block.columns;
     for (ptrdiff_t i = 0; i < count; i++) {
         const uint32_t line = s->hits[i] / width, place = s->hits[i] % width;
-        take_hit(s, t, (uint32_t)top + (across ? line : place),
-                 (uint32_t)start + (across ? place : line));
+        const uint32_t row = across ? line : place;
+        if (!(s->left_out >> row % 32 & 1))
+            take_hit(s, t, (uint32_t)top + row, (uint32_t)start + (across ? place : line));
     }
     return count;
 }
@@ -199,18 +200,31 @@ static void scan_anchors(selector *s, const tile *t, ptrdiff_t top, ptrdiff_t ro
     scan_classes(s, t, top, rows, s->job->background + 1, s->job->classes);
 }
 
+/* Scans the classes of the anchors whose objectness reaches its floor. In planes, a chunk of
+ * anchors costs no more than one, and an object's anchors are neighbours. */
+static void scan_by_objectness(selector *s, const tile *t) {
+    const rp_matrix *o = &t->objectness;
+    const rp_matrix run = {o->data, o->type, 1, o->rows, 0, o->row_stride};
+    const ptrdiff_t count = s->scan->reaching(&run, &s->objectness_floor, s->rows);
+    const ptrdiff_t size = type_size(t->scores.type);
+    const ptrdiff_t chunk = t->scores.row_stride == size && size < 8 ? CHUNK / size : 1;
+    interrupted(s->list.interrupt, o->rows);
+    for (ptrdiff_t i = 0; i < count && !s->list.interrupt->raised;) {
+        const ptrdiff_t top = s->rows[i], rows = top + chunk <= o->rows ? chunk : 1;
+        for (s->left_out = UINT32_MAX; i < count && s->rows[i] < top + rows; i++)
+            s->left_out &= ~(1u << (s->rows[i] - top));
+        scan_anchors(s, t, top, rows);
+    }
+    s->left_out = 0;
+}
+
 static void select_tile(selector *s, const tile *t) {
     if (s->floors_rank != s->list.worst_rank)
         set_floors(s);
     if (s->job->activation == RP_SOFTMAX) {
         rp_select_by_softmax(s, t);
     } else if (t->objectness.data) {
-        const rp_matrix *o = &t->objectness;
-        const rp_matrix run = {o->data, o->type, 1, o->rows, 0, o->row_stride};
-        const ptrdiff_t count = s->scan->reaching(&run, &s->objectness_floor, s->rows);
-        for (ptrdiff_t i = 0; i < count && !s->list.interrupt->raised; i++)
-            scan_anchors(s, t, s->rows[i], 1);
-        interrupted(s->list.interrupt, o->rows);
+        scan_by_objectness(s, t);
     } else {
         scan_anchors(s, t, 0, t->scores.rows);
     }

@@ -35,6 +35,7 @@ typedef struct {
     uint16_t *best_of_row; /* one more than an index into `bests`, or 0 */
     ptrdiff_t best_count;
     int unscanned_blocks;
+    uint32_t left_out; /* a bit for each anchor of a block whose objectness has failed */
     double *logits;
 } selector;
 

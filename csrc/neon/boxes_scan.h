@@ -33,10 +33,18 @@ INLINE bool any_lane_reaches(rp_comparison comparison, vec v, uint32_t bits) {
     }
 }
 
-INLINE bool any_reaches(rp_comparison comparison, const char *p, ptrdiff_t stride, int lines,
-                        uint32_t bits) {
+INLINE bool any_reaches(rp_comparison comparison, const char *p, ptrdiff_t stride, int rows,
+                        int bytes, uint32_t bits) {
+    if (bytes < LINE) {
+        vec best = vec_load(p);
+        UNROLL for (int row = 1; row < rows; row++) {
+            p = stepped(p, stride);
+            best = likelier(comparison, best, vec_load(p));
+        }
+        return any_lane_reaches(comparison, best, bits);
+    }
     group best = group_load(p);
-    UNROLL for (int line = 1; line < lines; line++) {
+    UNROLL for (int row = 1; row < rows; row++) {
         p = stepped(p, stride);
         group next = group_load(p);
         EACH_VEC (i)

@@ -2,7 +2,9 @@
 #include "boxes/scan.h"
 #include "simd.h"
 
-enum { ROWS_AT_ONCE = 8, CHUNK = 16 };
+enum { ROWS_AT_ONCE = 8 };
+
+typedef uint64_t chunk_words __attribute__((vector_size(CHUNK)));
 
 /* With these bits flipped, every comparison is one of signed integers, for at least the floor. */
 INLINE uint32_t flipped_bits(rp_comparison comparison) {
@@ -32,16 +34,22 @@ INLINE uint32_t flipped_bits(rp_comparison comparison) {
 #if PER_BACKEND(IS)
 #include "neon/boxes_scan.h"
 #else
-/* Whether a value reaches the floor, in so many lines of 64 bytes. */
-INLINE bool any_reaches(rp_comparison comparison, const char *p, ptrdiff_t stride, int lines,
-                        uint32_t bits) {
+/* Whether a value reaches the floor, in so many rows of 16 or 64 bytes. */
+INLINE bool any_reaches(rp_comparison comparison, const char *p, ptrdiff_t stride, int rows,
+                        int bytes, uint32_t bits) {
     typedef uint64_t words __attribute__((vector_size(sizeof(vec))));
     words below = ~(words){0};
-    UNROLL for (int line = 0; line < lines; line++) {
-        EACH_VEC (i)
-            below &= BELOW(words, comparison, p + line * stride + i * (int)sizeof(vec), bits);
+    chunk_words chunk_below = ~(chunk_words){0};
+    UNROLL for (int row = 0; row < rows; row++) {
+        const char *first = p + row * stride;
+        if (bytes < LINE) {
+            chunk_below &= BELOW(chunk_words, comparison, first, bits);
+        } else {
+            EACH_VEC (i)
+                below &= BELOW(words, comparison, first + i * (int)sizeof(vec), bits);
+        }
     }
-    uint64_t all = UINT64_MAX;
+    uint64_t all = chunk_below[0] & chunk_below[1];
     UNROLL for (size_t i = 0; i < sizeof(vec) / sizeof all; i++) all &= below[i];
     return all != UINT64_MAX;
 }
@@ -50,9 +58,8 @@ INLINE bool any_reaches(rp_comparison comparison, const char *p, ptrdiff_t strid
 /* Lists those of 16 bytes of values, past the first `skipped` bytes, that reach the floor. */
 INLINE uint16_t *list_chunk(rp_comparison comparison, const char *p, ptrdiff_t skipped,
                             uint32_t bits, ptrdiff_t index, uint16_t *hits) {
-    typedef uint64_t words __attribute__((vector_size(CHUNK)));
     const unsigned size = (unsigned)compared_size(comparison);
-    const words below = BELOW(words, comparison, p, bits);
+    const chunk_words below = BELOW(chunk_words, comparison, p, bits);
     if ((below[0] & below[1]) == UINT64_MAX)
         return hits;
     /* The product gathers the lowest bit of each value of a word into its top byte. */
@@ -99,16 +106,17 @@ INLINE uint16_t *list_strided(rp_comparison comparison, const char *p, ptrdiff_t
 INLINE ptrdiff_t skip_lines(rp_comparison comparison, const char *first, ptrdiff_t stride,
                             ptrdiff_t at, ptrdiff_t bytes, uint32_t bits) {
     for (const ptrdiff_t last = bytes - LINE; at < bytes; at += LINE)
-        if (any_reaches(comparison, first + least(at, last), stride, ROWS_AT_ONCE, bits))
+        if (any_reaches(comparison, first + least(at, last), stride, ROWS_AT_ONCE, LINE, bits))
             return at;
     return bytes;
 }
 
-/* Of rows of just 64 bytes: the first from `top` on that is within eight of a hit or of the end. */
-INLINE ptrdiff_t skip_rows(rp_comparison comparison, const rp_matrix *m, ptrdiff_t top,
+/* Of rows of just 16 or 64 bytes: the first from `top` on that is within eight of a hit or of the
+ * end. */
+INLINE ptrdiff_t skip_rows(rp_comparison comparison, const rp_matrix *m, int bytes, ptrdiff_t top,
                            uint32_t bits) {
     while (top + ROWS_AT_ONCE <= m->rows &&
-           !any_reaches(comparison, matrix_at(m, top, 0), m->row_stride, ROWS_AT_ONCE, bits))
+           !any_reaches(comparison, matrix_at(m, top, 0), m->row_stride, ROWS_AT_ONCE, bytes, bits))
         top += ROWS_AT_ONCE;
     return top;
 }
@@ -124,7 +132,11 @@ INLINE uint16_t *list_block(rp_comparison comparison, const rp_matrix *block, ui
         return hits;
     }
     for (ptrdiff_t top = 0; top < m.rows; top += ROWS_AT_ONCE) {
-        if (bytes == LINE && (top = skip_rows(comparison, &m, top, bits)) == m.rows)
+        if (bytes == LINE)
+            top = skip_rows(comparison, &m, LINE, top, bits);
+        else if (bytes == CHUNK)
+            top = skip_rows(comparison, &m, CHUNK, top, bits);
+        if (top == m.rows)
             break;
         const ptrdiff_t bottom = least(top + ROWS_AT_ONCE, m.rows);
         const bool long_rows = bytes >= LINE, together = bytes > LINE && m.rows >= ROWS_AT_ONCE;
@@ -136,7 +148,7 @@ INLINE uint16_t *list_block(rp_comparison comparison, const rp_matrix *block, ui
             const ptrdiff_t stop = least(at + LINE, bytes);
             const char *p = matrix_at(&m, top, 0);
             for (ptrdiff_t row = top; row < bottom; row++, p += m.row_stride)
-                if (!long_rows || any_reaches(comparison, p + stop - LINE, 0, 1, bits))
+                if (!long_rows || any_reaches(comparison, p + stop - LINE, 0, 1, LINE, bits))
                     hits = list_bytes(comparison, p, at, stop, bits, index + row * m.columns, hits);
         }
     }
