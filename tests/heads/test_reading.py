@@ -163,7 +163,7 @@ def test_the_wanted_shapes_are_spelt_out():
         (ValueError, "box_format", {"box_format": "xywh"}),
         (ValueError, "strides", {"strides": (32, 16, 8)}),
         (ValueError, "strides", {"strides": ()}),
-        (ValueError, "strides", {"strides": range(1, 10**12)}),
+        (ValueError, "strides", {"strides": range(1, 10**9)}),
         (ValueError, "anchors", {"anchors": np.ones((3, 3, 2))}),
         (ValueError, "anchors", {"family": "yolov5", "anchors": np.ones((3, 6))}),
         (ValueError, "anchors", {"family": "yolov5", "anchors": np.zeros((3, 3, 2))}),
@@ -321,6 +321,20 @@ def test_a_family_is_a_declaration(rng):
 def test_forms_that_mean_nothing_are_refused(outputs, boxes):
     with pytest.raises(ValueError, match=r"cannot|needs|4 values"):
         rp.Form(outputs, boxes)
+
+
+def test_declarations_that_lack_values_are_refused():
+    with pytest.raises(ValueError, match="tasks"):
+        rp.Form("level: 4; C; [X]", "sides", tasks=["obb"])
+    form = rp.Form("level: 4; C; X", "sides")
+    with pytest.raises(ValueError, match="keypoint_shape"):
+        rp.Family("mine", [form], keypoint_shape=(5, 1))
+    with pytest.raises(ValueError, match="obj"):
+        rp.Family("mine", [form], geometric_mean=True)
+    with pytest.raises(TypeError, match="Form"):
+        rp.Family("mine", ["level: 4; C"])
+    with pytest.raises(ValueError, match="anchors"):
+        make(rp.Family("mine", [rp.Form("level: 4; C", "anchor")]))(maps(4, 3))
 
 
 def test_too_many_scores_are_refused(monkeypatch):

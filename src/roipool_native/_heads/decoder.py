@@ -348,7 +348,7 @@ def _named(outputs: Any) -> tuple[tuple[Any, ...] | None, Sequence[Any]]:
     """The outputs' names, if they have any, and their values."""
     listed = isinstance(outputs, (list, tuple))
     if isinstance(outputs, np.ndarray) or not (listed or isinstance(outputs, Mapping)):
-        return None, [outputs]
+        return None, (outputs,)
     if not 0 < len(outputs) <= MAX_OUTPUTS:
         raise ValueError(f"outputs must be 1 to {MAX_OUTPUTS} arrays, got {len(outputs)}")
-    return (None, outputs) if listed else (tuple(outputs), list(outputs.values()))
+    return (None, tuple(outputs)) if listed else (tuple(outputs), tuple(outputs.values()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._core import arguments
 from .._core.arguments import brief
@@ -33,6 +33,13 @@ _OUTPUT = re.compile(rf"(?:(level|grid|joined|free):)?(\[)?((?:{_TERM})(?:\+(?:{
 
 def holds(term: str) -> str:
     return "boxes" if term.isdigit() else _HOLDS[term]
+
+
+def checked_keypoint_shape(value: Any) -> tuple[int, int]:
+    parts = [arguments.integer("keypoint_shape", part, 1) for part in arguments.items(value)]
+    if len(parts) != 2 or parts[1] not in (2, 3):
+        raise ValueError(f"keypoint_shape must be (K, 2) or (K, 3), got {brief(value)}")
+    return parts[0], parts[1]
 
 
 class Output(NamedTuple):
@@ -71,7 +78,7 @@ class Form:
     logits : bool
         Whether the scores are usually not activated.
     tasks : sequence of str, optional
-        The tasks that are exported like this; by default all, or "detect" if there is no ``X``.
+        The tasks that are exported like this; by default all. Without ``X``, only "detect".
 
     Examples
     --------
@@ -92,9 +99,9 @@ class Form:
         self.boxes = arguments.choice("boxes", boxes, (*BOX_RULES, None))
         self.logits = arguments.flag("logits", logits)
         self.terms = [term for output in self.outputs for term in output.terms]
-        if tasks is None:
-            tasks = TASKS if "X" in self.terms else ("detect",)
-        self.tasks = [arguments.choice("tasks", task, TASKS) for task in tasks]
+        has_extras = any("X" in output.terms and not output.optional for output in self.outputs)
+        possible = TASKS if has_extras else ("detect",)
+        self.tasks = [arguments.choice("tasks", task, possible) for task in tasks or possible]
         self.box_values = next(int(term) for term in self.terms if term.isdigit())
         if self.box_values % 4 or self.box_values > (4 * _MAX_BINS if boxes == "sides" else 4):
             raise ValueError(
@@ -193,5 +200,7 @@ class Family:
     def __post_init__(self) -> None:
         if not (self.forms and all(isinstance(form, Form) for form in self.forms)):
             raise TypeError(f"forms must be a list of Form, got {brief(self.forms)}")
+        if self.keypoint_shape is not None:
+            checked_keypoint_shape(self.keypoint_shape)
         if self.geometric_mean and not all("obj" in form.terms for form in self.forms):
             raise ValueError("geometric_mean needs obj in every form")

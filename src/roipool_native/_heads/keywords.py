@@ -10,7 +10,7 @@ import numpy as np
 from .._core import arguments, arrays
 from .._core.arguments import brief
 from .._core.types import Floats
-from .forms import TASKS, Family
+from .forms import TASKS, Family, checked_keypoint_shape
 from .shapes import MAP_AXES, USUAL_STRIDES, Head
 
 T = TypeVar("T")
@@ -67,12 +67,7 @@ def _strides(strides: Any, anchor_levels: int | None) -> tuple[tuple[int, ...], 
 def _keypoint_shape(family: Family, task: str, value: Any) -> tuple[int, int] | None:
     if value is None:
         return family.keypoint_shape or (_USUAL_POSE if task == "pose" else None)
-    parts = [
-        arguments.integer("keypoint_shape", n, 1) for n in _at_most("keypoint_shape", value, 2)
-    ]
-    if len(parts) != 2 or parts[1] not in (2, 3):
-        raise ValueError(f"keypoint_shape must be (K, 2) or (K, 3), got {brief(value)}")
-    shape = parts[0], parts[1]
+    shape = checked_keypoint_shape(_at_most("keypoint_shape", value, 2))
     if family.keypoint_shape not in (None, shape):
         raise ValueError(f"{family.name}'s keypoint_shape is {family.keypoint_shape}, got {shape}")
     if task != "pose" and not family.keypoint_shape:
