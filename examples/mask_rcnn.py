@@ -109,6 +109,13 @@ def seeded(make: Callable[..., Any], image: torch.Tensor) -> Any:
     return model.eval()
 
 
+def adopt(tensors: list[torch.Tensor], arrays: list[Any]) -> list[torch.Tensor]:
+    """Return the arrays in place of the tensors, which they must equal but for rounding."""
+    adopted = [torch.from_numpy(array) for array in arrays]
+    torch.testing.assert_close(adopted, tensors, rtol=0, atol=0.01)
+    return adopted
+
+
 def match(name: str, ours: Any, theirs: Any) -> Any:
     """Return the row of `theirs` for each of `ours`. Rows with nearly equal scores may swap."""
     gaps = np.abs(ours[:, None] - theirs).max(axis=2)
@@ -122,12 +129,24 @@ def match(name: str, ours: Any, theirs: Any) -> Any:
 def compare(make: Callable[..., Any], scales: list[float], frame: Any) -> None:
     print(make.__name__)
     image = torch.from_numpy(frame).permute(2, 0, 1) / 255
-    model, seen = seeded(make, image), []
-    model.rpn.register_forward_hook(lambda _, inputs, output: seen.extend([inputs[0], output[0]]))
-    theirs = {name: tensor.numpy() for name, tensor in model([image])[0].items()}
-    regions, found, masks = rcnn(frame, split(model, seen[0].tensors.shape, scales))
+    model = seeded(make, image)
+    networks = split(model, model.transform([image])[0].tensors.shape, scales)
+    backbone, outputs, proposals = networks.backbone, list[Any](), list[Any]()
 
-    match("proposals", regions.boxes, seen[1][0].numpy())
+    def recorded(image: Any) -> Any:
+        outputs.extend(backbone(image))
+        return outputs
+
+    networks.backbone = recorded
+    regions, found, masks = rcnn(frame, networks)
+
+    # Among a thousand proposals, the two runtimes' rounding would tip one over some threshold. So
+    # torchvision goes on from onnxruntime's first-stage outputs, once they are seen to be its own.
+    model.rpn.head.register_forward_hook(lambda _, __, own: tuple(map(adopt, own, outputs[1:])))
+    model.rpn.register_forward_hook(lambda _, __, result: proposals.append(result[0][0].numpy()))
+    theirs = {name: tensor.numpy() for name, tensor in model([image])[0].items()}
+
+    match("proposals", regions.boxes, proposals[0])
     rows = match(
         "boxes and classes",
         np.c_[found.boxes, found.classes],
@@ -149,7 +168,7 @@ def main() -> None:
     rng = np.random.default_rng(0)
     blocks = rng.integers(0, 200, (15, 21, 3), np.uint8).repeat(25, axis=0).repeat(25, axis=1)
     frame = blocks + rng.integers(0, 56, blocks.shape, np.uint8)
-    frame = frame[:, :509]  # a side that resizing does not make whole
+    frame = frame[:, :507]  # resized to 432.6, which torchvision floors
     with torch.no_grad():
         compare(detection.maskrcnn_resnet50_fpn, [1 / 4, 1 / 8, 1 / 16, 1 / 32], frame)
         compare(detection.fasterrcnn_mobilenet_v3_large_fpn, [1 / 32, 1 / 32], frame)

@@ -168,8 +168,8 @@ def test_a_large_selection_leaves_no_large_scratch(rng):
 @pytest.mark.process
 @pytest.mark.parametrize(("activation", "threshold"), [(None, 0.9), ("softmax", 0.9), (None, 0)])
 def test_a_signal_ends_a_long_selection(activation, threshold):
-    """There are four billion scores, which would take many seconds."""
-    scores, ticks = np.broadcast_to(np.float32(0.5), (2_000_000, 2000)), []
+    """There are two billion scores, which would take many seconds."""
+    scores, ticks = np.broadcast_to(np.int8(5), (1_000_000, 2000)), []
 
     def tick(*_):
         ticks.append(None)
@@ -180,7 +180,7 @@ def test_a_signal_ends_a_long_selection(activation, threshold):
     signal.setitimer(signal.ITIMER_REAL, 0.02, 0.01)
     try:
         with pytest.raises(KeyboardInterrupt):
-            select(scores, threshold, activation=activation)
+            select(scores, threshold, activation=activation, scores_quant=(0.1, 0))
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)

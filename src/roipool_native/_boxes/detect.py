@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 import sys
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -254,7 +255,7 @@ def _checked_finish(image_size: Any, clip: Any, min_size: Any) -> _Finish:
     if image_size is not None:
         gain = extent = arguments.pair("image_size", image_size, arguments.positive)
     is_size = isinstance(clip, (tuple, list)) or np.ndim(clip) > 0
-    is_size = is_size or (isinstance(clip, (int, np.integer)) and int(clip) > 1)
+    is_size = is_size or (isinstance(clip, numbers.Real) and float(clip) > 1)
     fractions = not is_size and arguments.flag("clip", clip)
     if not fractions:
         extent = arguments.pair("clip", clip, arguments.positive) if is_size else (0, 0)

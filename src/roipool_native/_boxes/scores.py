@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+from collections.abc import Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -144,9 +145,7 @@ def _thresholds(
     if count is None:
         return math.inf, None
     if classes is not None:
-        listed = (
-            list(classes) if isinstance(classes, (set, frozenset)) else arguments.items(classes)
-        )
+        listed = classes if isinstance(classes, Set) else arguments.items(classes)
         wanted = [arguments.integer("classes", label, 0, count - 1) for label in listed]
         if background in wanted:
             raise ValueError(f"classes holds {background}, which is the background")
