@@ -35,7 +35,8 @@ typedef struct {
 } rp_frame;
 
 /* Dense images of one or three channels. A grey level v is stored as (v - mean) * gain, which for
- * the 8-bit types is rounded, moved by the zero point and saturated. All of these are finite. */
+ * the 8-bit types is rounded, moved by the zero point and saturated. Neither number exceeds 1e30.
+ */
 typedef struct {
     char *data;
     rp_type type;

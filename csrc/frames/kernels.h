@@ -36,6 +36,9 @@ typedef struct {
     void *plan;
 } rp_resizing;
 
+/* `resize` is quickest on a multiple of this many rows. */
+enum { BAND_ROWS = 4 };
+
 INLINE ptrdiff_t plan_bytes(ptrdiff_t columns) { return 22 * columns + 256; }
 
 typedef struct {
@@ -65,7 +68,8 @@ typedef struct {
 } rp_positions;
 
 /* A row of the output falls on a straight line of the frame, from (x, y) to (x + dx, y + dy), which
- * is where the pixel after its last would be. Pixel i is i / (base + i * slope) of the way. */
+ * is where the pixel after its last would be. Pixel i is i / (base + i * slope) of the way.
+ * Without perspective the pixels are evenly spaced, and all rows have the same dx and dy. */
 typedef struct {
     int32_t x, y, dx, dy;
     float base, slope;
@@ -89,18 +93,21 @@ enum { GRAY_RED = 19595, GRAY_GREEN = 38470, GRAY_BLUE = 7471 };
  * that is all that normalising and quantizing come to. */
 typedef enum { STORE_BYTES, STORE_QUANTIZED, STORE_HALVES, STORE_FLOATS } rp_store_rule;
 
+/* A level's bits, read as a float16, are the level times this. That is how NEON widens them. */
+#define LEVEL_SCALE 0x1p-24f
+
 typedef struct {
     rp_store_rule rule;
     ptrdiff_t channels, item_size;
-    ptrdiff_t plane_bytes; /* from one channel to the next, or 0 if they are interleaved */
-    float mean[3], gain[3];
-    int16_t zero_point; /* as for int8 */
-    uint8_t flip;       /* 128 to turn a byte from uint8 to int8 or back, or else 0 */
+    ptrdiff_t plane_bytes;  /* from one channel to the next, or 0 if they are interleaved */
+    float mean[3], gain[3]; /* for levels times LEVEL_SCALE */
+    int16_t zero_point;     /* as for int8 */
+    uint8_t flip;           /* 128 to turn a byte from uint8 to int8 or back, or else 0 */
 } rp_encoding;
 
 INLINE void store_level(rp_store_rule rule, const rp_encoding *encoding, ptrdiff_t channel,
                         float level, char *out) {
-    float value = (level - encoding->mean[channel]) * encoding->gain[channel];
+    float value = (level * LEVEL_SCALE - encoding->mean[channel]) * encoding->gain[channel];
     if (rule == STORE_FLOATS) {
         memcpy(out, &value, sizeof value);
     } else if (rule == STORE_HALVES) {
@@ -116,7 +123,7 @@ typedef struct {
     void (*plan_resize)(const rp_resizing *resizing);
     void (*resize)(const rp_resizing *resizing, ptrdiff_t first_row, ptrdiff_t rows, uint8_t *out);
 
-    /* Writes `columns` positions along each line. They are evenly spaced unless `perspective`. */
+    /* Writes `columns` positions along each line. */
     void (*trace)(const rp_line *lines, ptrdiff_t rows, ptrdiff_t columns, bool perspective,
                   int32_t *x, int32_t *y);
     /* Samples a plane at its own positions, clamped to it. What a position gives is unspecified

@@ -81,7 +81,7 @@ static void resize_rect(const rp_sampler *sampler, const rp_resize_memory *memor
             (rp_resizing){frame->planes + p, &memory->rows, &memory->columns, memory->plans[p]};
         sampler->kernels->plan_resize(planes + p);
     }
-    ptrdiff_t rows = most(TILE_PIXELS / rect.width, 1);
+    ptrdiff_t rows = most(TILE_PIXELS / BAND_ROWS / rect.width, 1) * BAND_ROWS;
     for (ptrdiff_t row = 0; row < rect.height; row += rows) {
         rp_rect part = {rect.top + row, rect.left, least(rows, rect.height - row), rect.width};
         rp_tile tile = rp_open_tile(sampler, image, part, rect.top + rect.height);

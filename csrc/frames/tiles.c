@@ -2,7 +2,7 @@
 #include "frames/tiles.h"
 
 void rp_lay_out_sampler(rp_sampler *sampler, const rp_frame_job *job, arena *memory) {
-    ptrdiff_t pixels = most(TILE_PIXELS, job->out.width) + SPARE_PIXELS;
+    ptrdiff_t pixels = most(TILE_PIXELS, BAND_ROWS * job->out.width) + SPARE_PIXELS;
     *sampler = (rp_sampler){.job = job};
     if (job->frame.plane_count > 1)
         for (ptrdiff_t p = 0; p < job->frame.plane_count; p++)
@@ -28,8 +28,8 @@ static rp_encoding encoding_of(const rp_images *out) {
     if (out->planar && out->channels > 1)
         encoding.plane_bytes = out->height * out->width * encoding.item_size;
     for (ptrdiff_t c = 0; c < 3; c++) {
-        encoding.mean[c] = out->mean[c % out->channels];
-        encoding.gain[c] = out->gain[c % out->channels];
+        encoding.mean[c] = out->mean[c % out->channels] * LEVEL_SCALE;
+        encoding.gain[c] = out->gain[c % out->channels] / LEVEL_SCALE;
     }
     encoding.rule = out->type == RP_F32   ? STORE_FLOATS
                     : out->type == RP_F16 ? STORE_HALVES
@@ -51,6 +51,25 @@ static rp_yuv_weights weights_of(const rp_yuv_matrix *matrix) {
     };
 }
 
+/* From one pixel of a row to the next. */
+static ptrdiff_t pixel_step(const rp_encoding *encoding) {
+    return encoding->item_size * (encoding->plane_bytes ? 1 : encoding->channels);
+}
+
+static ptrdiff_t plane_count(const rp_encoding *encoding) {
+    return encoding->plane_bytes ? encoding->channels : 1;
+}
+
+static void make_fill(rp_pattern *planes, const rp_encoding *encoding, const float *levels) {
+    for (ptrdiff_t c = 0; c < encoding->channels; c++)
+        store_level(encoding->rule, encoding, c, levels[c],
+                    encoding->plane_bytes ? planes[c].bytes
+                                          : planes->bytes + c * encoding->item_size);
+    for (ptrdiff_t p = 0; p < plane_count(encoding); p++)
+        for (ptrdiff_t done = pixel_step(encoding), all = sizeof *planes; done < all; done *= 2)
+            memcpy(planes[p].bytes + done, planes[p].bytes, (size_t)least(done, all - done));
+}
+
 void rp_start_sampler(rp_sampler *sampler, rp_backend backend) {
     const rp_images *out = &sampler->job->out;
 #ifdef __aarch64__
@@ -62,18 +81,11 @@ void rp_start_sampler(rp_sampler *sampler, rp_backend backend) {
     sampler->yuv = weights_of(&sampler->job->frame.matrix);
     rp_encoding *encoding = &sampler->encoding;
     *encoding = encoding_of(out);
-    for (ptrdiff_t c = 0; c < out->channels; c++)
-        store_level(encoding->rule, encoding, c, out->fill[c],
-                    sampler->fill + c * encoding->item_size);
+    make_fill(sampler->fill, encoding, out->fill);
     if (encoding->rule == STORE_QUANTIZED && keeps_levels(out)) {
         encoding->rule = STORE_BYTES;
         encoding->flip = out->type == RP_I8 ? 128 : 0;
     }
-}
-
-/* From one pixel of a row to the next. */
-static ptrdiff_t pixel_step(const rp_encoding *encoding) {
-    return encoding->item_size * (encoding->plane_bytes ? 1 : encoding->channels);
 }
 
 /* Where the first channel of a rectangle starts. */
@@ -138,18 +150,19 @@ void rp_store_tile(const rp_sampler *sampler, const rp_tile *tile) {
     }
 }
 
-/* Doubles what has been written, up to a size that stays in the cache, and then repeats that. */
-static void repeat(char *out, ptrdiff_t bytes, const char *pattern, ptrdiff_t size) {
-    if (!memcmp(pattern, pattern + 1, (size_t)size - 1)) {
-        memset(out, *pattern, (size_t)bytes);
-        return;
+static void repeat(char *out, size_t bytes, const rp_pattern *pattern) {
+    /* As vectors, the pattern stays in registers. */
+    typedef char vector __attribute__((vector_size(16)));
+    vector thirds[3];
+    memcpy(thirds, pattern, sizeof thirds);
+    for (; bytes >= 4 * sizeof thirds; bytes -= 4 * sizeof thirds) {
+        UNROLL
+        for (int i = 0; i < 12; i++, out += sizeof(vector))
+            memcpy(out, thirds + i % 3, sizeof(vector));
     }
-    memcpy(out, pattern, (size_t)size);
-    for (ptrdiff_t done = size; done < bytes; done += size) {
-        if (done <= PAGE)
-            size = done;
-        memcpy(out + done, out, (size_t)least(size, bytes - done));
-    }
+    for (; bytes >= sizeof thirds; bytes -= sizeof thirds, out += sizeof thirds)
+        memcpy(out, pattern, sizeof thirds);
+    memcpy(out, pattern, bytes);
 }
 
 void rp_fill_rect(const rp_sampler *sampler, ptrdiff_t image, rp_rect rect) {
@@ -158,10 +171,9 @@ void rp_fill_rect(const rp_sampler *sampler, ptrdiff_t image, rp_rect rect) {
     const rp_encoding *encoding = &sampler->encoding;
     rp_rect runs = as_runs(&sampler->job->out, rect);
     ptrdiff_t step = pixel_step(encoding), row_bytes = sampler->job->out.width * step;
-    for (ptrdiff_t plane = 0; plane < (encoding->plane_bytes ? encoding->channels : 1); plane++) {
+    for (ptrdiff_t plane = 0; plane < plane_count(encoding); plane++) {
         char *corner = corner_of(sampler, image, runs) + plane * encoding->plane_bytes;
-        repeat(corner, runs.width * step, sampler->fill + plane * step, step);
-        for (ptrdiff_t row = 1; row < runs.height; row++)
-            memcpy(corner + row * row_bytes, corner, (size_t)(runs.width * step));
+        for (ptrdiff_t row = 0; row < runs.height; row++)
+            repeat(corner + row * row_bytes, (size_t)(runs.width * step), sampler->fill + plane);
     }
 }

@@ -6,15 +6,20 @@
 #include "core/arena.h"
 #include "frames/kernels.h"
 
-/* A tile has no more pixels than this, unless it is a single row. */
+/* A tile has no more pixels than this, unless it is a single band of rows. */
 enum { TILE_PIXELS = 2048 };
+
+/* Fill as it is stored, repeated. Any pixel's size divides this. */
+typedef struct {
+    char bytes[48];
+} rp_pattern;
 
 typedef struct {
     const rp_frame_job *job;
     const rp_frame_kernels *kernels;
     rp_encoding encoding;
     rp_yuv_weights yuv;
-    char fill[3 * sizeof(float)]; /* one pixel, as it is stored */
+    rp_pattern fill[3]; /* for each plane of the output, or for all of it */
     uint8_t *yuv_samples[3], *rgb, *pixels;
 } rp_sampler;
 

@@ -5,9 +5,11 @@
 /* A turned row crosses a cache line of the frame at every pixel, and the next row needs the same
  * lines: this many still fit in the L1 cache. */
 enum { TILE_COLUMNS = 384, TILE_ROWS = 64 };
-/* Under perspective, a line is traced in float32, which is exact enough within these: its length in
- * pixels, and the ratio between the depths of its ends. */
-enum { MAX_LINE_LENGTH = 4096, MAX_DEPTH_RATIO = 4 };
+/* Under perspective, a line is traced in float32. Its error grows with its length in pixels times
+ * the ratio between the depths of its ends, and is small enough within these. */
+enum { MAX_STRETCHED_LENGTH = 16384, MAX_DEPTH_RATIO = 64 };
+/* How far rounding may take a position beyond its tile's corners. */
+enum { ROUNDING = 2 };
 
 static rp_positions take_positions(arena *memory) {
     rp_positions at = {0};
@@ -43,39 +45,58 @@ INLINE bool is_in_range(point p) {
     return fabs(p.x) < MAX_POSITION - 2 && fabs(p.y) < MAX_POSITION - 2;
 }
 
-/* Whether the rows of a tile can be traced as lines. If so, the tile falls within the quadrilateral
- * of its corners, and `at` gets its bounds. */
-static bool bound_tile(const double *matrix, rp_rect tile, bool perspective, rp_positions *at) {
-    ptrdiff_t left = PTRDIFF_MAX, right = PTRDIFF_MIN, top = PTRDIFF_MAX, bottom = PTRDIFF_MIN;
-    double first_depth = 0;
+/* The positions of a tile's corners: top left, top right, bottom left, bottom right. */
+typedef struct {
+    int32_t x[4], y[4];
+    double depth_ratio; /* of the farthest to the nearest */
+} corners;
+
+static bool find_corners(const double *matrix, rp_rect tile, corners *found) {
+    double first_depth = 0, nearest = 1, farthest = 1;
     for (int corner = 0; corner < 4; corner++) {
         point p = project(matrix, tile.left + (corner & 1) * tile.width,
                           tile.top + (corner >> 1) * (tile.height - 1));
         first_depth = corner ? first_depth : p.depth;
-        double ratio = p.depth / first_depth; /* its square bounds that of any two corners */
-        if (!(is_in_range(p) && ratio > 0 && ratio * ratio < MAX_DEPTH_RATIO &&
-              ratio * ratio * MAX_DEPTH_RATIO > 1))
+        double ratio = p.depth / first_depth;
+        if (!(is_in_range(p) && ratio > 0))
             return false;
-        left = least(left, to_position(p.x)), right = most(right, to_position(p.x));
-        top = least(top, to_position(p.y)), bottom = most(bottom, to_position(p.y));
+        nearest = ratio < nearest ? ratio : nearest, farthest = ratio > farthest ? ratio : farthest;
+        found->x[corner] = to_position(p.x), found->y[corner] = to_position(p.y);
     }
-    if (perspective && most(right - left, bottom - top) > MAX_LINE_LENGTH * ONE_PIXEL)
-        return false;
-    /* A row between the corners may round the other way. */
-    at->left = (int32_t)((left - 1) >> POSITION_BITS);
-    at->right = (int32_t)((right + 1) >> POSITION_BITS);
-    at->top = (int32_t)((top - 1) >> POSITION_BITS);
-    at->bottom = (int32_t)((bottom + 1) >> POSITION_BITS);
-    return true;
+    found->depth_ratio = farthest / nearest;
+    return found->depth_ratio < MAX_DEPTH_RATIO;
 }
 
-INLINE void find_lines(bool perspective, const double *matrix, rp_rect rect,
-                       rp_line *restrict lines) {
+/* Whether lines between the corners are exact enough along one axis. If so they keep within the
+ * bounds that this sets, on which the safety of the kernels' loads rests. */
+static bool bound_axis(const int32_t *corner, bool perspective, double depth_ratio, int32_t *low,
+                       int32_t *high) {
+    ptrdiff_t first = least(least(corner[0], corner[1]), least(corner[2], corner[3]));
+    ptrdiff_t last = most(most(corner[0], corner[1]), most(corner[2], corner[3]));
+    *low = (int32_t)((first - ROUNDING) >> POSITION_BITS);
+    *high = (int32_t)((last + ROUNDING) >> POSITION_BITS);
+    if (perspective)
+        return (double)(last - first) * depth_ratio <= MAX_STRETCHED_LENGTH * ONE_PIXEL;
+    int64_t skew = (int64_t)corner[3] - corner[2] - corner[1] + corner[0];
+    return -ROUNDING <= skew && skew <= ROUNDING;
+}
+
+static void find_parallel_lines(const double *matrix, const corners *tile, rp_rect rect,
+                                rp_line *restrict lines) {
+    rp_line line = {.dx = tile->x[1] - tile->x[0], .dy = tile->y[1] - tile->y[0]};
+    for (ptrdiff_t row = 0; row < rect.height; row++) {
+        point from = project(matrix, rect.left, rect.top + row);
+        line.x = to_position(from.x), line.y = to_position(from.y);
+        lines[row] = line;
+    }
+}
+
+static void find_lines(const double *matrix, rp_rect rect, rp_line *restrict lines) {
     for (ptrdiff_t row = 0; row < rect.height; row++) {
         point from = project(matrix, rect.left, rect.top + row);
         point to = project(matrix, rect.left + rect.width, rect.top + row);
         int32_t x = to_position(from.x), y = to_position(from.y);
-        double ratio = perspective ? from.depth / to.depth : 1;
+        double ratio = from.depth / to.depth;
         lines[row] = (rp_line){x,
                                y,
                                to_position(to.x) - x,
@@ -101,9 +122,15 @@ static void project_each(const double *matrix, rp_rect rect, rp_positions *at) {
 static void find_positions(const rp_sampler *sampler, rp_warp_memory *memory, const double *matrix,
                            rp_rect tile, rp_rect rect) {
     rp_positions *at = &memory->frame;
-    bool perspective = matrix[6] != 0;
-    if (bound_tile(matrix, tile, perspective, at)) {
-        find_lines(perspective, matrix, rect, memory->lines);
+    bool perspective = matrix[6] != 0 || matrix[7] != 0;
+    corners found;
+    if (find_corners(matrix, tile, &found) &&
+        bound_axis(found.x, perspective, found.depth_ratio, &at->left, &at->right) &&
+        bound_axis(found.y, perspective, found.depth_ratio, &at->top, &at->bottom)) {
+        if (perspective)
+            find_lines(matrix, rect, memory->lines);
+        else
+            find_parallel_lines(matrix, &found, rect, memory->lines);
         sampler->kernels->trace(memory->lines, rect.height, rect.width, perspective, at->x, at->y);
     } else {
         project_each(matrix, rect, at);

@@ -1,4 +1,4 @@
-/* The members of rp_neon_frame_kernels, which frames/kernels.h describes. */
+/* What the NEON frame kernels share. frames/kernels.h describes the members of their table. */
 #ifndef RP_NEON_FRAMES_KERNELS_H
 #define RP_NEON_FRAMES_KERNELS_H
 
@@ -8,11 +8,20 @@
 
 void rp_neon_plan_resize(const rp_resizing *resizing);
 void rp_neon_resize(const rp_resizing *resizing, ptrdiff_t first_row, ptrdiff_t rows, uint8_t *out);
+/* Whether the columns are adjacent three-byte pixels, each taken once, or else halved. Rows must
+ * need no weights either. `rp_neon_resize_dense` then does the work of `resize`, with no plan. */
+bool rp_neon_is_dense(const rp_resizing *resizing);
+void rp_neon_resize_dense(const rp_resizing *resizing, ptrdiff_t first_row, ptrdiff_t rows,
+                          uint8_t *out);
 void rp_neon_trace(const rp_line *lines, ptrdiff_t rows, ptrdiff_t columns, bool perspective,
                    int32_t *x, int32_t *y);
 void rp_neon_gather(const rp_plane *plane, const rp_positions *at, uint8_t *out);
 void rp_neon_blend_border(const rp_plane *plane, const rp_positions *at, const uint8_t *fill,
                           ptrdiff_t channels, uint8_t *pixels);
+
+/* Keeps a pointer that a loop advances as it is written, so that its loads or stores advance it.
+ * Clang would otherwise make an index of it, and add that to a base for each of them. */
+#define KEEP_POINTER(pointer) __asm__("" : "+r"(pointer))
 
 INLINE ptrdiff_t magnitude(ptrdiff_t v) { return v < 0 ? -v : v; }
 

@@ -78,19 +78,12 @@ static void rgb_to_gray(const uint8_t *rgb, ptrdiff_t count, uint8_t *out) {
 typedef struct {
     /* Of each channel, or, when channels are interleaved, of the vectors that start with it. */
     float32x4_t mean[3], gain[3];
-    uint8x16x4_t widen; /* TBL indices that give each quarter of 16 bytes as 32-bit lanes */
     int16x8_t zero_point;
     uint8x16_t flip;
 } constants;
 
 INLINE constants constants_of(bool planar, const rp_encoding *encoding) {
-    static const uint32_t bytes[16] = {
-        0xffffff00, 0xffffff01, 0xffffff02, 0xffffff03, 0xffffff04, 0xffffff05,
-        0xffffff06, 0xffffff07, 0xffffff08, 0xffffff09, 0xffffff0a, 0xffffff0b,
-        0xffffff0c, 0xffffff0d, 0xffffff0e, 0xffffff0f,
-    };
-    constants k = {.widen = vld1q_u8_x4((const uint8_t *)bytes),
-                   .zero_point = vdupq_n_s16(encoding->zero_point),
+    constants k = {.zero_point = vdupq_n_s16(encoding->zero_point),
                    .flip = vdupq_n_u8(encoding->flip)};
     const float *mean = encoding->mean, *gain = encoding->gain;
     UNROLL
@@ -109,17 +102,18 @@ INLINE void store_vector(rp_store_rule rule, bool planar, const constants *k, in
         vst1q_u8((uint8_t *)out, veorq_u8(levels, k->flip));
         return;
     }
+    float16x8_t scaled[2] = {vreinterpretq_f16_u16(vmovl_u8(vget_low_u8(levels))),
+                             vreinterpretq_f16_u16(vmovl_high_u8(levels))};
     float32x4x4_t values;
     UNROLL
     for (int v = 0; v < 4; v++) {
         int c = planar ? channel : (channel + v) % 3;
-        uint32x4_t wide = vreinterpretq_u32_u8(vqtbl1q_u8(levels, k->widen.val[v]));
-        values.val[v] = vmulq_f32(vsubq_f32(vcvtq_f32_u32(wide), k->mean[c]), k->gain[c]);
+        float32x4_t wide =
+            v % 2 ? vcvt_high_f32_f16(scaled[v / 2]) : vcvt_f32_f16(vget_low_f16(scaled[v / 2]));
+        values.val[v] = vmulq_f32(vsubq_f32(wide, k->mean[c]), k->gain[c]);
     }
     if (rule == STORE_FLOATS) {
-        UNROLL
-        for (int v = 0; v < 4; v++)
-            vst1q_f32((float *)out + 4 * v, values.val[v]);
+        vst1q_f32_x4((float *)out, values);
     } else if (rule == STORE_HALVES) {
         UNROLL
         for (int h = 0; h < 2; h++) {
@@ -146,16 +140,21 @@ INLINE void store_levels(rp_store_rule rule, bool planar, const rp_encoding *enc
                          const uint8_t *levels, ptrdiff_t count, char *out) {
     const constants k = constants_of(planar, encoding);
     ptrdiff_t size = rule == STORE_FLOATS ? 4 : rule == STORE_HALVES ? 2 : 1;
-    ptrdiff_t gap = planar ? encoding->plane_bytes : 16 * size;
+    ptrdiff_t gap = planar ? encoding->plane_bytes : 16 * size, advance = (planar ? 16 : 48) * size;
     const uint8_t *end = levels + count;
     for (ptrdiff_t steps = count / 48; steps; steps = levels < end) {
         ptrdiff_t back = most(levels + 48 - end, 0);
         levels -= back, out -= (planar ? back / 3 : back) * size;
-        for (; steps; steps--, levels += 48, out += (planar ? 16 : 48) * size) {
+        char *outs[3] = {out, out + gap, out + 2 * gap};
+        out += steps * advance;
+        for (; steps; steps--, levels += 48) {
             uint8x16x3_t vectors = planar ? vld3q_u8(levels) : vld1q_u8_x3(levels);
             UNROLL
-            for (int c = 0; c < 3; c++)
-                store_vector(rule, planar, &k, c, vectors.val[c], out + c * gap);
+            for (int c = 0; c < 3; c++) {
+                store_vector(rule, planar, &k, c, vectors.val[c], outs[c]);
+                outs[c] += advance;
+                KEEP_POINTER(outs[c]);
+            }
         }
     }
 }

@@ -9,7 +9,7 @@
 /* What the weights allow: one tap, the mean of four, or anything. All round alike. */
 typedef enum { PICK, AVERAGE, BLEND } method;
 /* A window is 1 to 4 adjacent vectors, or one of these. */
-enum { NO_WINDOW = 0, SCATTERED = 5 };
+enum { NO_WINDOW = 0, SCATTERED = 5, DENSE };
 /* With fewer pixels to a group, a plan would not fit in its memory. */
 enum { MIN_GROUP = 4 };
 
@@ -18,8 +18,12 @@ typedef struct {
     int window;
     ptrdiff_t group_pixels, groups;
     uint8_t *tables; /* for each group, table_vectors() vectors */
-    int32_t *starts; /* for each group, where its window, or each vector of it, is in a row */
+    /* For each group, where each vector of a scattered window is in a row. Otherwise, where the
+     * first window is, and then how far it is from each to the next. */
+    int32_t *starts;
 } plan;
+
+static const uint8_t lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 INLINE ptrdiff_t table_vectors(method how) { return how == PICK ? 1 : how == AVERAGE ? 2 : 4; }
 
@@ -83,7 +87,6 @@ INLINE int32_t window_start(const rp_plane *plane, const rp_taps *columns, ptrdi
 }
 
 static void make_tables(const rp_resizing *resizing, const plan *p, uint8_t *near, uint8_t *far) {
-    static const uint8_t lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     static const uint8_t thirds[16] = {0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5};
     const rp_plane plane = *resizing->plane;
     const rp_taps columns = *resizing->columns;
@@ -104,7 +107,7 @@ static void make_tables(const rp_resizing *resizing, const plan *p, uint8_t *nea
     uint8x16_t twice = vaddq_u8(pixel, pixel), twice_and_one = vorrq_u8(twice, vdupq_n_u8(1));
 
     uint8_t *tables = p->tables;
-    int32_t *starts = p->starts;
+    int32_t *starts = p->starts, previous = 0;
     int window = p->window;
     method how = p->method;
     for (ptrdiff_t i = 0; i < columns.count; i += pixels, tables += 16 * table_vectors(how)) {
@@ -115,8 +118,10 @@ static void make_tables(const rp_resizing *resizing, const plan *p, uint8_t *nea
             origin = vqtbl1q_u8(vreinterpretq_u8_s32(vld1q_s32(starts - 4)), vshlq_n_u8(vector, 2));
             origin = vsubq_u8(origin, vshlq_n_u8(vector, 4));
         } else {
-            *starts = window_start(&plane, &columns, i, i + pixels - 1, 16 * window);
-            origin = vdupq_n_u8((uint8_t)*starts++);
+            int32_t start = window_start(&plane, &columns, i, i + pixels - 1, 16 * window);
+            *starts++ = start - previous;
+            previous = start;
+            origin = vdupq_n_u8((uint8_t)start);
         }
         uint8x16_t offset = vsubq_u8(channel, origin);
         uint8x16_t nears = vaddq_u8(vqtbl1q_u8(vld1q_u8(near + i), pixel), offset);
@@ -133,11 +138,17 @@ static void make_tables(const rp_resizing *resizing, const plan *p, uint8_t *nea
             vst1q_u8(tables + 48, vqtbl2q_u8(weights, vzip2q_u8(twice, twice_and_one)));
         }
     }
+    if (window != SCATTERED)
+        *starts = 0;
 }
 
 void rp_neon_plan_resize(const rp_resizing *resizing) {
     const rp_taps *rows = resizing->rows, *columns = resizing->columns;
     plan *p = resizing->plan;
+    if (rp_neon_is_dense(resizing)) {
+        p->window = DENSE;
+        return;
+    }
     choose_window(resizing, p);
     if (p->window == NO_WINDOW)
         return;
@@ -153,10 +164,12 @@ void rp_neon_plan_resize(const rp_resizing *resizing) {
 
 /* Resizing */
 
-/* The bytes of a window at two vectors of indices. */
-INLINE uint8x16x2_t look_up(int window, const uint8_t *row, const int32_t *starts, uint8x16_t a,
+/* The bytes of a window at two vectors of indices. Moves `row` on to the next window. */
+INLINE uint8x16x2_t look_up(int window, const uint8_t **row, const ptrdiff_t *starts, uint8x16_t a,
                             uint8x16_t b) {
-    const uint8_t *start = row + starts[0];
+    const uint8_t *start = *row;
+    if (window != SCATTERED)
+        *row += starts[0];
     if (window == 1) {
         uint8x16_t bytes = vld1q_u8(start);
         return (uint8x16x2_t){{vqtbl1q_u8(bytes, a), vqtbl1q_u8(bytes, b)}};
@@ -171,8 +184,8 @@ INLINE uint8x16x2_t look_up(int window, const uint8_t *row, const int32_t *start
     }
     uint8x16x4_t bytes =
         window == 4 ? vld1q_u8_x4(start)
-                    : (uint8x16x4_t){{vld1q_u8(start), vld1q_u8(row + starts[1]),
-                                      vld1q_u8(row + starts[2]), vld1q_u8(row + starts[3])}};
+                    : (uint8x16x4_t){{vld1q_u8(start + starts[0]), vld1q_u8(start + starts[1]),
+                                      vld1q_u8(start + starts[2]), vld1q_u8(start + starts[3])}};
     return (uint8x16x2_t){{vqtbl4q_u8(bytes, a), vqtbl4q_u8(bytes, b)}};
 }
 
@@ -182,23 +195,16 @@ INLINE uint16x8_t pull(uint16x8_t near, uint16x8_t far, uint8x16_t weights) {
     return vreinterpretq_u16_s16(vqrdmulhq_s16(half_gap, vreinterpretq_s16_u8(weights)));
 }
 
-INLINE uint8x16_t resize_group(method how, int window, rp_row_pair row, const int32_t *starts,
-                               const uint8_t *tables) {
-    if (how == PICK) {
-        uint8x16_t indices = vld1q_u8(tables);
-        return look_up(window, row.near, starts, indices, indices).val[0];
-    }
-    if (how == AVERAGE) {
-        uint8x16x2_t t = vld1q_u8_x2(tables);
-        uint8x16x2_t a = look_up(window, row.near, starts, t.val[0], t.val[1]);
-        uint8x16x2_t b = look_up(window, row.far, starts, t.val[0], t.val[1]);
+INLINE uint8x16_t resize_group(method how, int window, rp_row_pair *row, const ptrdiff_t *starts,
+                               uint8x16x4_t t) {
+    if (how == PICK)
+        return look_up(window, &row->near, starts, t.val[0], t.val[0]).val[0];
+    uint8x16x2_t a = look_up(window, &row->near, starts, t.val[0], t.val[1]);
+    uint8x16x2_t b = look_up(window, &row->far, starts, t.val[0], t.val[1]);
+    if (how == AVERAGE)
         return vrshrn_high_n_u16(vrshrn_n_u16(vpadalq_u8(vpaddlq_u8(a.val[0]), b.val[0]), 2),
                                  vpadalq_u8(vpaddlq_u8(a.val[1]), b.val[1]), 2);
-    }
-    uint8x16x4_t t = vld1q_u8_x4(tables);
-    uint8x16x2_t a = look_up(window, row.near, starts, t.val[0], t.val[1]);
-    uint8x16x2_t b = look_up(window, row.far, starts, t.val[0], t.val[1]);
-    uint8x16_t of_a = vdupq_n_u8(row.near_weight), of_b = vdupq_n_u8(row.far_weight);
+    uint8x16_t of_a = vdupq_n_u8(row->near_weight), of_b = vdupq_n_u8(row->far_weight);
     uint16x8_t low[2], high[2];
     UNROLL
     for (int tap = 0; tap < 2; tap++) {
@@ -210,6 +216,40 @@ INLINE uint8x16_t resize_group(method how, int window, rp_row_pair row, const in
                             pull(high[0], high[1], t.val[3]));
 }
 
+/* Rows are made together, to share the tables: as many as read four rows of the frame. */
+INLINE int band_height(method how) { return how == PICK ? BAND_ROWS : BAND_ROWS / 2; }
+
+typedef struct {
+    rp_row_pair rows[BAND_ROWS];
+    uint8_t *outs[BAND_ROWS];
+    const uint8_t *tables;
+    const int32_t *starts;
+} band;
+
+/* Makes the next group of each row, `offset` bytes into it. With a `mask`, the other lanes keep
+ * what is there, which is the start of the next row. */
+INLINE void resize_band(method how, int window, band *b, ptrdiff_t offset, const uint8x16_t *mask) {
+    uint8x16x4_t t = {0};
+    if (how == BLEND) {
+        t = vld1q_u8_x4(b->tables);
+    } else {
+        t.val[0] = vld1q_u8(b->tables);
+        t.val[1] = vld1q_u8(b->tables + 16 * (how == AVERAGE));
+    }
+    b->tables += 16 * table_vectors(how);
+    KEEP_POINTER(b->tables);
+    ptrdiff_t starts[4];
+    UNROLL
+    for (int v = 0; v < (window == SCATTERED ? 4 : 1); v++)
+        starts[v] = *b->starts++;
+    UNROLL
+    for (int r = 0; r < band_height(how); r++) {
+        uint8x16_t bytes = resize_group(how, window, b->rows + r, starts, t);
+        uint8_t *out = b->outs[r] + offset;
+        vst1q_u8(out, mask ? vbslq_u8(*mask, bytes, vld1q_u8(out)) : bytes);
+    }
+}
+
 INLINE void resize_rows(method how, int window, const rp_resizing *resizing, ptrdiff_t first_row,
                         ptrdiff_t rows, uint8_t *out) {
     const plan p = *(const plan *)resizing->plan;
@@ -217,24 +257,23 @@ INLINE void resize_rows(method how, int window, const rp_resizing *resizing, ptr
     const rp_taps taps = *resizing->rows;
     ptrdiff_t group_bytes = p.group_pixels * plane.channels;
     ptrdiff_t row_bytes = resizing->columns->count * plane.channels;
-    ptrdiff_t table_bytes = 16 * table_vectors(how), vectors = window == SCATTERED ? 4 : 1;
-    /* The fewer instructions a group takes, the more the loop's own matter. */
-    ptrdiff_t unroll = how == PICK ? 4 : 2;
-    for (ptrdiff_t i = first_row; i < first_row + rows; i++, out += row_bytes) {
-        rp_row_pair row = row_pair(&plane, &taps, i);
-        const uint8_t *tables = p.tables;
-        const int32_t *starts = p.starts;
-        uint8_t *to = out;
-        ptrdiff_t left = p.groups;
-        for (; left >= unroll; left -= unroll) {
-            UNROLL
-            for (ptrdiff_t g = 0; g < unroll; g++) {
-                vst1q_u8(to, resize_group(how, window, row, starts, tables));
-                to += group_bytes, starts += vectors, tables += table_bytes;
-            }
+    for (ptrdiff_t i = 0; i < rows; i += band_height(how)) {
+        band b = {.tables = p.tables, .starts = p.starts};
+        ptrdiff_t start = window == SCATTERED ? 0 : *b.starts++, offset = 0;
+        UNROLL
+        for (int r = 0; r < band_height(how); r++) {
+            ptrdiff_t row = r ? least(i + r, rows - 1) : i; /* a short band repeats its last */
+            b.rows[r] = row_pair(&plane, &taps, first_row + row);
+            b.rows[r].near += start, b.rows[r].far += start;
+            b.outs[r] = out + row * row_bytes;
         }
-        for (; left > 0; left--, to += group_bytes, starts += vectors, tables += table_bytes)
-            vst1q_u8(to, resize_group(how, window, row, starts, tables));
+        for (; offset <= row_bytes - 16; offset += group_bytes)
+            resize_band(how, window, &b, offset, NULL);
+        for (; offset < row_bytes; offset += group_bytes) {
+            uint8x16_t mask =
+                vcltq_u8(vld1q_u8(lane_numbers), vdupq_n_u8((uint8_t)(row_bytes - offset)));
+            resize_band(how, window, &b, offset, &mask);
+        }
     }
 }
 
@@ -254,6 +293,8 @@ void rp_neon_resize(const rp_resizing *resizing, ptrdiff_t first_row, ptrdiff_t 
     const plan *p = resizing->plan;
     if (p->window == NO_WINDOW)
         rp_plain_frame_kernels.resize(resizing, first_row, rows, out);
+    else if (p->window == DENSE)
+        rp_neon_resize_dense(resizing, first_row, rows, out);
     else if (p->method == PICK)
         resize_by(PICK, resizing, first_row, rows, out);
     else if (p->method == AVERAGE)

@@ -4,36 +4,62 @@
 
 /* Tracing */
 
-INLINE void trace_lines(bool perspective, const rp_line *lines, ptrdiff_t rows, ptrdiff_t columns,
-                        int32_t *x, int32_t *y) {
-    static const int32_t lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+static const int32_t lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+/* Goes down sixteen columns at a time. The last come first, since their spare lanes fall on the
+ * next row's first. */
+static void trace_parallel(const rp_line *lines, ptrdiff_t rows, ptrdiff_t columns, int32_t *x,
+                           int32_t *y) {
     uint32_t step = INT32_MAX / (uint32_t)columns;
-    int32x4x4_t lanes = vld1q_s32_x4(lane_numbers);
-    for (ptrdiff_t row = 0; row < rows; row++, x += columns, y += columns) {
-        rp_line line = lines[row];
-        float32x4_t index[4];
-        uint32x4_t even_way[4];
+    for (ptrdiff_t first = (columns - 1) / 16 * 16; first >= 0; first -= 16) {
+        int32x4_t dx[4], dy[4];
         UNROLL
         for (int v = 0; v < 4; v++) {
-            index[v] = vcvtq_f32_s32(lanes.val[v]);
-            even_way[v] = vmulq_n_u32(vreinterpretq_u32_s32(lanes.val[v]), step);
+            int32x4_t index = vaddq_s32(vld1q_s32(lane_numbers + 4 * v), vdupq_n_s32((int)first));
+            int32x4_t way = vreinterpretq_s32_u32(vmulq_n_u32(vreinterpretq_u32_s32(index), step));
+            dx[v] = vqrdmulhq_n_s32(way, lines->dx), dy[v] = vqrdmulhq_n_s32(way, lines->dy);
         }
-        for (ptrdiff_t i = 0; i < columns; i += 16) {
+        int32_t *to_x = x + first, *to_y = y + first;
+        for (const rp_line *line = lines; line < lines + rows; line++) {
+            int32x4x2_t start = vld2q_dup_s32(&line->x);
+            int32x4x4_t xs, ys;
             UNROLL
             for (int v = 0; v < 4; v++) {
-                int32x4_t way = vreinterpretq_s32_u32(even_way[v]);
-                if (perspective) {
-                    float32x4_t whole =
-                        vaddq_f32(vdupq_n_f32(line.base), vmulq_n_f32(index[v], line.slope));
-                    way = vcvtq_n_s32_f32(vdivq_f32(index[v], whole), 31);
-                }
-                vst1q_s32(x + i + 4 * v,
-                          vqaddq_s32(vdupq_n_s32(line.x), vqrdmulhq_n_s32(way, line.dx)));
-                vst1q_s32(y + i + 4 * v,
-                          vqaddq_s32(vdupq_n_s32(line.y), vqrdmulhq_n_s32(way, line.dy)));
-                index[v] = vaddq_f32(index[v], vdupq_n_f32(16));
-                even_way[v] = vaddq_u32(even_way[v], vdupq_n_u32(16 * step));
+                xs.val[v] = vqaddq_s32(start.val[0], dx[v]);
+                ys.val[v] = vqaddq_s32(start.val[1], dy[v]);
             }
+            vst1q_s32_x4(to_x, xs), vst1q_s32_x4(to_y, ys);
+            to_x += columns, to_y += columns;
+            KEEP_POINTER(to_x);
+            KEEP_POINTER(to_y);
+        }
+    }
+}
+
+static void trace_perspective(const rp_line *lines, ptrdiff_t rows, ptrdiff_t columns, int32_t *x,
+                              int32_t *y) {
+    for (ptrdiff_t row = 0; row < rows; row++) {
+        rp_line line = lines[row];
+        float32x4_t index[4];
+        UNROLL
+        for (int v = 0; v < 4; v++)
+            index[v] = vcvtq_f32_s32(vld1q_s32(lane_numbers + 4 * v));
+        int32_t *to_x = x + row * columns, *to_y = y + row * columns;
+        for (const int32_t *end = to_x + columns; to_x < end;) {
+            int32x4x4_t xs, ys;
+            UNROLL
+            for (int v = 0; v < 4; v++) {
+                float32x4_t whole =
+                    vaddq_f32(vdupq_n_f32(line.base), vmulq_n_f32(index[v], line.slope));
+                int32x4_t way = vcvtq_n_s32_f32(vdivq_f32(index[v], whole), 31);
+                xs.val[v] = vqaddq_s32(vdupq_n_s32(line.x), vqrdmulhq_n_s32(way, line.dx));
+                ys.val[v] = vqaddq_s32(vdupq_n_s32(line.y), vqrdmulhq_n_s32(way, line.dy));
+                index[v] = vaddq_f32(index[v], vdupq_n_f32(16));
+            }
+            vst1q_s32_x4(to_x, xs), vst1q_s32_x4(to_y, ys);
+            to_x += 16, to_y += 16;
+            KEEP_POINTER(to_x);
+            KEEP_POINTER(to_y);
         }
     }
 }
@@ -41,9 +67,9 @@ INLINE void trace_lines(bool perspective, const rp_line *lines, ptrdiff_t rows, 
 void rp_neon_trace(const rp_line *lines, ptrdiff_t rows, ptrdiff_t columns, bool perspective,
                    int32_t *x, int32_t *y) {
     if (perspective)
-        trace_lines(true, lines, rows, columns, x, y);
+        trace_perspective(lines, rows, columns, x, y);
     else
-        trace_lines(false, lines, rows, columns, x, y);
+        trace_parallel(lines, rows, columns, x, y);
 }
 
 /* Gathering */
@@ -73,8 +99,9 @@ INLINE bool locate(bool clamps, const rp_plane *plane, int32_t limit, const int3
     int32x4_t last_x = vdupq_n_s32(last_position(plane->width));
     int32x4_t last_y = vdupq_n_s32(last_position(plane->height));
     int32_t pixel_stride = (int32_t)plane->pixel_stride, row_stride = (int32_t)plane->row_stride;
-    for (octet *o = octets; o < octets + count; o++, xs += 8, ys += 8) {
+    for (octet *o = octets; o < octets + count; xs += 8, ys += 8) {
         int32x4_t x[2], y[2];
+        int32x4x4_t fields;
         UNROLL
         for (int v = 0; v < 2; v++) {
             x[v] = vld1q_s32(xs + 4 * v), y[v] = vld1q_s32(ys + 4 * v);
@@ -89,14 +116,16 @@ INLINE bool locate(bool clamps, const rp_plane *plane, int32_t limit, const int3
                 highest = vmaxq_s32(highest, offsets);
                 offsets = vminq_s32(offsets, vdupq_n_s32(limit));
             }
-            vst1q_s32(o->offsets + 4 * v, offsets);
+            fields.val[v] = offsets;
         }
         uint16x8_t across = vuzp1q_u16(vreinterpretq_u16_s32(x[0]), vreinterpretq_u16_s32(x[1]));
         uint16x8_t down = vuzp1q_u16(vreinterpretq_u16_s32(y[0]), vreinterpretq_u16_s32(y[1]));
         across = vshrq_n_u16(vshlq_n_u16(across, 16 - POSITION_BITS), 1);
         uint8x16_t lower = vreinterpretq_u8_u16(vshlq_n_u16(down, 16 - POSITION_BITS));
-        vst1q_s16(o->across, vreinterpretq_s16_u16(across));
-        vst1q_u8(o->lower, vrshrq_n_u8(vuzp2q_u8(lower, lower), 1));
+        fields.val[2] = vreinterpretq_s32_u16(across);
+        fields.val[3] = vreinterpretq_s32_u8(vrshrq_n_u8(vuzp2q_u8(lower, lower), 1));
+        vst1q_s32_x4((int32_t *)o++, fields);
+        KEEP_POINTER(o);
     }
     return clamps && vmaxvq_s32(highest) > limit;
 }

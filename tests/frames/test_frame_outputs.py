@@ -54,7 +54,7 @@ def test_levels_are_normalised_then_quantized(rng, dtype, mean, std, quant, out_
 
 def test_a_fill_of_the_mean_gives_zeros(rng):
     frame = noise(rng, 10, 30, 3)
-    keywords = {"fill": MEAN, "mean": MEAN, "std": STD, "out_dtype": np.float32}
+    keywords = {"fill": MEAN, "mean": MEAN[None, None], "std": STD, "out_dtype": np.float32}
     for function, *arguments in [
         (rp.letterbox, 30),
         (rp.crop, [[0, -10, 30, 20]], 30),

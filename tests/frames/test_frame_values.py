@@ -107,6 +107,19 @@ def test_every_ratio_in_both_directions(rng, frame_format):
         assert_close(crops, expected, 3.5 if frame_format in YUV_FORMATS else 1.01)
 
 
+@pytest.mark.parametrize("out_format", ["RGB", "BGR"])
+@pytest.mark.parametrize(("across", "down"), [(1, 1), (1, 2), (1, 1.5), (2, 2), (2, 3), (2, 2.5)])
+def test_pixels_that_are_kept_or_halved(rng, across, down, out_format):
+    """These have a kernel of their own, unless they are shifted or meet the frame's edge."""
+    frame, rgb = random_frame(rng, "RGB", 12, 40 * across)
+    for width in (15, 16, 37, 40):
+        last = (40 - width) * across
+        lefts = [0, last, -0.5, last + 0.5, 0.25, 0.5]
+        boxes = [[left, 0, left + width * across, 4 * down] for left in lefts]
+        crops = on_every_backend(rp.crop, frame, boxes, (4, width), out_format=out_format)
+        assert_close(crops, [reference.crop(rgb, b, (4, width), 0, out_format) for b in boxes], 1)
+
+
 @pytest.mark.parametrize("yuv_matrix", ["bt601", "bt709"])
 @pytest.mark.parametrize("yuv_range", ["limited", "full"])
 def test_colours(rng, yuv_matrix, yuv_range):
@@ -177,6 +190,16 @@ def test_both_sides_of_the_horizon_are_sampled(rng):
     assert_close(warped, reference.warp(rgb, matrix, (20, 33), 7), 2)
     assert (warped[:, 16] == 7).all()
     assert (warped[:, 0] != 7).any() and (warped[:, 32] != 7).any()
+
+
+@pytest.mark.parametrize("far_side", [3, 9, 40])
+def test_steep_perspective(rng, far_side):
+    frame, rgb = random_frame(rng, "GRAY", 64, 2000)
+    edge = np.array([[0, -0.5], [0, 0.5]])
+    (a, d), (b, c) = edge * 62 + [2, 32], edge * far_side + [1995, 32]
+    matrices = rp.transforms_from_quads([[a, b, c, d], [b, a, d, c]], (8, 380))
+    warps = on_every_backend(rp.warp, frame, matrices, (8, 380), frame_format="GRAY")
+    assert_close(warps, [reference.warp(rgb, m, (8, 380), 0, "GRAY") for m in matrices], 2)
 
 
 @pytest.mark.parametrize("reach", [1e6, 1e12, 1e30, 1e300])

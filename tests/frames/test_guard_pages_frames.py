@@ -1,6 +1,7 @@
 """Frames are read in place, and nothing is touched beyond them, the output or the scratch."""
 
 import tracemalloc
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -64,7 +65,7 @@ def test_a_view_gives_what_its_copy_does(rng, frame_format, view):
     for height, planes in [(22, False), (12, frame_format[-1].isdigit())]:
         frame, _ = random_frame(rng, frame_format, height, 86, planes)
         strided = each_plane(VIEWS[view], frame)
-        for function, *arguments in edge_calls(rng, height, 86, (3, 13))[1:]:
+        for function, *arguments in edge_calls(rng, height, 86, (3, 19))[1:]:
             np.testing.assert_array_equal(
                 on_every_backend(function, strided, *arguments, frame_format=frame_format),
                 function(frame, *arguments, frame_format=frame_format),
@@ -78,9 +79,27 @@ def test_nothing_is_read_beyond_the_frame(rng, frame_format, end):
         frame, rgb = random_frame(rng, frame_format, *sides, planes=turn % 2)
         upright = each_plane(lambda plane: guarded(plane, end), frame)
         turned = each_plane(lambda plane: np.flip(guarded(np.flip(plane), end)), frame)
-        for function, *arguments in edge_calls(rng, *rgb.shape[:2], (2, 11)):
+        for function, *arguments in edge_calls(rng, *rgb.shape[:2], (2, 17)):
             call = partial(on_every_backend, function, frame_format=frame_format)
             np.testing.assert_array_equal(call(upright, *arguments), call(turned, *arguments))
+
+
+@pytest.mark.parametrize("end", ["first", "last"])
+@pytest.mark.parametrize("rounds", [30, pytest.param(3000, marks=pytest.mark.exhaustive)])
+def test_wild_numbers_stay_on_the_frame(rng, rounds, end):
+    frame = guarded(random_frame(rng, "RGB", 30, 40)[0], end)
+    # In the first, huge terms cancel in row 1 and swallow the step from column to column.
+    inverses = [np.array([[300, 2.0**70, -(2.0**70)], [0, 9, 0], [0, 0, 1]])]
+    for _ in range(rounds):
+        scales = 10.0 ** (rng.integers(-40, 40, (3, 3)) * (rng.random((3, 3)) < 0.3))
+        inverses.append(rng.normal(0, [[1, 1, 20], [1, 1, 20], [0.02, 0.02, 1]]) * scales)
+    warped = 0
+    for inverse in inverses:
+        on_every_backend(rp.crop, frame, [inverse.ravel()[2:6]], (2, 40))
+        with suppress(ValueError):  # singular
+            on_every_backend(rp.warp, frame, [np.linalg.inv(inverse)], (2, 40))
+            warped += 1
+    assert warped > rounds // 2
 
 
 @pytest.mark.parametrize("end", ["first", "last"])

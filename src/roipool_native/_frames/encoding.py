@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core import arguments
 from .._core._buffers import in_place
-from .._core.arguments import FLOAT32_MAX, brief
+from .._core.arguments import brief
 from .._core.quant import NO_QUANT, as_quant, quant_for
-from .._core.types import FEATURE_TYPES, Array, DType
+from .._core.types import FEATURE_TYPES, Array, DType, Quant
 from .formats import UINT8
 
 LAYOUTS = ("NHWC", "NCHW")
-# Keeps a level less its mean within float32.
-MAX_MEAN = 1e30
+# The most for a mean or a gain, which C scales within float32.
+LARGEST = 1e30
 
 
 class Encoding(NamedTuple):
@@ -32,7 +33,7 @@ def _per_channel(
 ) -> tuple[float, ...]:
     if type(value) in (int, float) and low <= value <= high:
         return (value,) * channels
-    values = arguments.items(value.tolist() if isinstance(value, np.ndarray) else value)
+    values = arguments.items(value.ravel().tolist() if isinstance(value, np.ndarray) else value)
     if len(values) not in (1, channels):
         raise ValueError(
             f"{name} must be one number, or one for each of the output's channels ({channels}), "
@@ -46,21 +47,31 @@ def as_encoding(
     dtype: DType, channels: int, fill: Any, mean: Any, std: Any, output_quant: Any
 ) -> Encoding:
     fills = _per_channel("fill", fill, channels, 0, 255)
-    means = _per_channel("mean", mean, channels, -MAX_MEAN, MAX_MEAN)
-    stds = _per_channel("std", std, channels, -FLOAT32_MAX, FLOAT32_MAX)
-    quant = as_quant("output_quant", output_quant)
+    means = _per_channel("mean", mean, channels, -LARGEST, LARGEST)
+    stds = _per_channel("std", std, channels, -LARGEST, LARGEST)
+    return _encoding(dtype, fills, means, stds, as_quant("output_quant", output_quant))
+
+
+@lru_cache(maxsize=64)
+def _encoding(
+    dtype: DType,
+    fills: tuple[float, ...],
+    means: tuple[float, ...],
+    stds: tuple[float, ...],
+    quant: Quant | None,
+) -> Encoding:
     scale, zero_point = NO_QUANT if quant is None else quant_for("output_quant", quant, dtype)
     if quant is None and dtype.kind == "i":
         raise ValueError(
             "an int8 output needs output_quant=(scale, zero_point), as the runtime reports it; "
             "(1, -128) only shifts the levels"
         )
-    if quant is None and dtype.kind == "u" and (any(means) or stds != (1,) * channels):
+    if quant is None and dtype.kind == "u" and (any(means) or set(stds) != {1}):
         raise ValueError(
             "uint8 cannot hold values normalised by mean and std: "
             "give output_quant, or a floating-point out_dtype"
         )
-    if min(map(abs, stds)) * scale * FLOAT32_MAX < 1:
+    if min(map(abs, stds)) * scale * LARGEST < 1:
         raise ValueError(f"std must not be 0, or too small to divide by, got {stds}")
     return Encoding(means, tuple([1 / (each * scale) for each in stds]), fills, zero_point)
 

@@ -112,7 +112,7 @@ def transforms_from_landmarks(landmarks: ArrayLike, template: ArrayLike) -> Arra
     Examples
     --------
     >>> eyes = [[100, 50], [140, 50]]
-    >>> rp.transforms_from_landmarks([eyes], [[10, 10], [30, 10]])[0, 0, ::2].tolist()
+    >>> rp.transforms_from_landmarks([eyes], [[10, 10], [30, 10]])[0, 0, ::2].round(6).tolist()
     [0.5, -40.0]
     """
     shape = real_array("template", template).shape
@@ -138,7 +138,7 @@ def transforms_from_landmarks(landmarks: ArrayLike, template: ArrayLike) -> Arra
 
 
 def _centred(points: Array) -> tuple[Array, Array, Array]:
-    """Return the mean of (..., N, 2) points, their complex offsets from it, and those's norm."""
+    """Return the mean of (..., N, 2) points, their complex offsets from it, and their norm."""
     centre = points.mean(axis=-2)
     offsets = (points - centre[..., None, :]).view(np.complex128)[..., 0]
     return centre, offsets, np.linalg.norm(offsets, axis=-1)

@@ -32,7 +32,7 @@ def _beside_opencv(
 ) -> list[Contender]:
     """OpenCV passes if it is within so many grey levels of us, on average over each image."""
     expected = on_scalar(ours)
-    out = np.empty_like(expected)
+    out: Array = np.empty_like(expected)
     run = partial(ours, out=out, threads=1)
     contenders = [Contender("ours", run, partial(np.array_equal, expected), out)]
     if "opencv" in options.peers:
