@@ -1,21 +1,27 @@
-"""Find faces with MediaPipe's BlazeFace, crop them with RoIAlign, and save a picture.
+"""Find faces with MediaPipe's BlazeFace, cut each out as it is and upright, and save a picture.
 
 `make faces` fetches the model and runs this.
 """
 
+from __future__ import annotations
+
 import argparse
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageOps
 
 import roipool_native as rp
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
 INPUT_SIDE = 128
 CROP_SIDE = 112
+# Where an upright crop has BlazeFace's first four keypoints: the eyes, the nose and the mouth.
+TEMPLATE = [[38, 46], [74, 46], [56, 66], [56, 85]]
 
 
 def run_blazeface(model: Path, image: NDArray[np.float32]) -> list[NDArray[np.float32]]:
@@ -30,16 +36,16 @@ def run_blazeface(model: Path, image: NDArray[np.float32]) -> list[NDArray[np.fl
 
 
 def find_faces(
-    regressors: NDArray[np.float32], logits: NDArray[np.float32], side: int
-) -> rp.Detections:
-    """Turn BlazeFace's outputs into boxes on a square photo of `side` pixels."""
+    regressors: NDArray[np.float32], logits: NDArray[np.float32]
+) -> tuple[rp.Detections, NDArray[np.float32]]:
+    """Return the faces and their (n, 6, 2) keypoints, in the pixels of the network's input."""
     priors = np.concatenate(
         [
             rp.prior_box(cells, INPUT_SIDE, min_sizes=[INPUT_SIDE] * per_cell)[0]
             for cells, per_cell in ((16, 2), (8, 6))
         ]
     )
-    return rp.detect(
+    faces = rp.detect(
         regressors,
         logits,
         priors,
@@ -49,18 +55,23 @@ def find_faces(
         size_coding="linear",
         variances=1 / INPUT_SIDE,
         merge="weighted",
-        image_size=side,
+        image_size=INPUT_SIDE,
     )
+    centres = INPUT_SIDE * priors[faces.anchors].reshape(-1, 2, 2).mean(axis=1, keepdims=True)
+    return faces, centres + regressors[0, faces.anchors, 4:].reshape(-1, 6, 2)
 
 
-def draw(photo: Image.Image, boxes: NDArray[np.float32], crops: NDArray[np.uint8]) -> Image.Image:
-    """Return the photo with its boxes, and the crops in a row below it."""
-    width = max(photo.width, CROP_SIDE * len(crops))
-    picture = Image.new("RGB", (width, photo.height + CROP_SIDE), "white")
+def draw(photo: Image.Image, boxes: NDArray[np.float32], *rows: NDArray[np.uint8]) -> Image.Image:
+    """Return the photo with its boxes, and rows of crops below it."""
+    width = max(photo.width, CROP_SIDE * len(boxes))
+    picture = Image.new("RGB", (width, photo.height + CROP_SIDE * len(rows)), "white")
     picture.paste(photo)
-    for index, (box, crop) in enumerate(zip(boxes, crops, strict=True)):
+    for box in boxes:
         ImageDraw.Draw(picture).rectangle(box.tolist(), outline="springgreen", width=3)
-        picture.paste(Image.fromarray(crop), (index * CROP_SIDE, photo.height))
+    for row, crops in enumerate(rows):
+        for column, crop in enumerate(crops):
+            corner = (column * CROP_SIDE, photo.height + row * CROP_SIDE)
+            picture.paste(Image.fromarray(crop), corner)
     return picture
 
 
@@ -75,18 +86,20 @@ def main() -> None:
     except OSError as error:
         parser.error(f"cannot read the photo: {error}")
 
-    # A square box over the whole photo both resizes it and pads it, with black.
-    frame, side = np.asarray(photo)[None], max(photo.size)
-    small = rp.roi_align(
-        frame, [[0, 0, side, side]], INPUT_SIDE, aligned=True, layout="NHWC", out_dtype=np.float32
+    frame = np.asarray(photo)
+    tensor, placement = rp.letterbox(
+        frame, INPUT_SIDE, fill=0, mean=127.5, std=127.5, out_dtype=np.float32
     )
-    regressors, logits = run_blazeface(options.model, (small / 127.5 - 1).astype(np.float32))
-    faces = find_faces(regressors, logits, side)
-    crops = rp.roi_align(frame, faces.boxes, CROP_SIDE, aligned=True, layout="NHWC")
+    faces, keypoints = find_faces(*run_blazeface(options.model, tensor))
+    boxes, keypoints = placement.to_frame(faces.boxes), placement.to_frame(keypoints)
+    crops = rp.crop(frame, boxes, CROP_SIDE)
+    # A matrix has pixel i at i, where a placement has its centre at i + 0.5.
+    transforms = rp.transforms_from_landmarks(keypoints[:, :4] - 0.5, TEMPLATE)
+    upright = rp.warp(frame, transforms, CROP_SIDE)
 
-    for box, score in zip(faces.boxes, faces.scores, strict=True):
+    for box, score in zip(boxes, faces.scores):
         print(f"face at ({', '.join(f'{corner:.1f}' for corner in box)}), score {score:.3f}")
-    draw(photo, faces.boxes, crops).save(options.output)
+    draw(photo, boxes, crops, upright).save(options.output)
     print(f"found {len(crops)}; saved {options.output}")
 
 
