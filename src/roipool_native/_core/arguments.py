@@ -112,7 +112,10 @@ def items(value: Any) -> list[Any]:
 def pair(name: str, value: Any, check: Callable[[str, Any], T]) -> tuple[T, T]:
     """(height, width), from two values or one for both."""
     if type(value) is int:
-        return (check(name, value),) * 2
+        side = check(name, value)
+        return side, side
+    if type(value) is tuple and len(value) == 2:
+        return check(name, value[0]), check(name, value[1])
     values = items(value)
     if len(values) == 1 and values[0] is value:
         values *= 2
@@ -122,4 +125,6 @@ def pair(name: str, value: Any, check: Callable[[str, Any], T]) -> tuple[T, T]:
 
 
 def output_side(name: str, value: Any) -> int:
+    if type(value) is int and 1 <= value <= MAX_OUTPUT_SIDE:
+        return value
     return integer(name, value, 1, MAX_OUTPUT_SIDE)

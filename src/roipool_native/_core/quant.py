@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import arguments
-from .arguments import brief
+from .arguments import FLOAT32_MAX, FLOAT32_TINY, brief
 from .types import Bytes, DType, Quant
 
 NO_QUANT: Quant = (1.0, 0)
@@ -17,6 +17,11 @@ def as_quant(name: str, value: Any) -> Quant | None:
     """Return a checked pair, or None for none. TFLite's (0.0, 0), for float data, is none."""
     if value is None:
         return None
+    if type(value) is tuple and len(value) == 2:
+        scale, zero = value
+        plain = type(scale) is float and type(zero) is int
+        if plain and FLOAT32_TINY <= scale <= FLOAT32_MAX and -(2**15) <= zero < 2**16:
+            return value
     parts = arguments.items(value)
     if len(parts) != 2:
         raise ValueError(f"{name} must be (scale, zero_point), got {brief(value)}")

@@ -21,8 +21,6 @@ DEFAULT_LAYOUT = DefaultStr("NCHW")
 # What TFLite reports for a tensor that is not quantized.
 ZERO_QUANT = (0.0, 0)
 
-_OUT_LAYOUTS = (None, *LAYOUTS)
-
 
 def as_scale(name: str, value: Any) -> Scale:
     """Return one number, or (y, x)."""
@@ -57,12 +55,16 @@ class Info:
         fields = self.__dict__
         if type(layout) is not DefaultStr:
             layout = arguments.choice("layout", layout, LAYOUTS)
-        fields["layout"] = layout
-        fields["out_layout"] = arguments.choice("out_layout", out_layout, _OUT_LAYOUTS)
+        if out_layout is not None:
+            out_layout = arguments.choice("out_layout", out_layout, (*LAYOUTS, None))
+        if input_quant is not None:
+            input_quant = as_quant("input_quant", input_quant) or ZERO_QUANT
+        if output_quant is not None:
+            output_quant = as_quant("output_quant", output_quant) or ZERO_QUANT
         fields["output_size"] = arguments.pair("output_size", output_size, arguments.output_side)
         fields["spatial_scale"] = as_scale("spatial_scale", spatial_scale)
-        for name, quant in ("input_quant", input_quant), ("output_quant", output_quant):
-            fields[name] = None if quant is None else as_quant(name, quant) or ZERO_QUANT
+        fields["layout"], fields["out_layout"] = layout, out_layout
+        fields["input_quant"], fields["output_quant"] = input_quant, output_quant
         return fields
 
     def output_shape(self, x_shape: Sequence[int], boxes: int | Rois) -> tuple[int, ...]:
@@ -92,7 +94,7 @@ class Info:
         channels, c0 = shape[3 if self.layout == "NHWC" else 1], DEFAULT_C0
         if self.layout == BLOCKED:
             channels, c0 = channels * shape[4], max(shape[4], 1)
-        if isinstance(boxes, (list, tuple)) or np.ndim(boxes):
+        if isinstance(boxes, (list, tuple)) or tuple(getattr(boxes, "shape", ())):
             count = roi_matrix(boxes, shape[0]).rows
         else:
             count = arguments.integer("boxes", boxes)
