@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.cases import KERNELS, POSITION_SENSITIVE, small_case
 from support.checks import assert_close, peak_allocation, refused
+from support.inputs import random_map, random_rois
 from support.layouts import PLAIN, to_layout
 from support.memory import lazy_zeros
 from support.views import VIEWS
@@ -22,7 +23,7 @@ def blanks(monkeypatch):
     def watched(*arguments):
         tensor = describe(*arguments)
         if tensor.original is not None:
-            tensor.array[...] = 6e4
+            tensor.array[...] = 6e4 if tensor.dtype.kind == "f" else 123
             made.append(tensor.array)
         return tensor
 
@@ -79,3 +80,14 @@ def test_a_strided_frame_takes_no_memory_for_what_is_not_read():
     frame = lazy_zeros((1, 2160, 3840, 3), np.uint8)[..., ::-1]
     peak = peak_allocation(lambda: rp.roi_pool(frame, [[9, 9, 99, 99]], 7, layout="NHWC"))
     assert peak < frame.nbytes / 2
+
+
+def test_one_strided_frame_leaves_nothing_to_the_next(rng):
+    for _ in range(3):
+        frames = [random_map(rng, (1, 200, 300, 3), "uint8")[..., ::-1] for _ in range(2)]
+        rois = random_rois(rng, (1, 3, 200, 300), 6, (5, 90))
+        results = [
+            rp.multiscale_roi_align(maps, rois, 3, [1, 0.5], canonical_scale=400, layout="NHWC")
+            for maps in (frames, [frame.copy() for frame in frames])
+        ]
+        assert_close(*results)

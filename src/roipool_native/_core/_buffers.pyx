@@ -52,7 +52,7 @@ cdef str torch_cure(name, value):
     calls = ".detach()" if getattr(value, "requires_grad", False) else ""
     if str(getattr(value, "dtype", "")) == "torch.bfloat16":
         calls += ".float()"
-    return f"; pass {name}{calls}" if calls else ""
+    return f"pass {name}{calls}" if calls else ""
 
 
 cpdef as_array(name, value):
@@ -69,7 +69,7 @@ cpdef as_array(name, value):
             array = np.from_dlpack(value)
     except (ValueError, TypeError, RuntimeError, BufferError, AttributeError) as error:
         raise TypeError(
-            f"{name} cannot be read as a NumPy array: {error}{torch_cure(name, value)}"
+            f"{name} cannot be read as a NumPy array: {torch_cure(name, value) or error}"
         ) from None
     if array.dtype.kind == "O":
         if array.ndim == 0:

@@ -5,6 +5,7 @@ from cpython.object cimport PyObject
 
 from . cimport c_api as c
 
+import mmap
 import threading
 
 import numpy as np
@@ -14,8 +15,8 @@ cdef extern from "Python.h":
     Py_ssize_t Py_REFCNT(PyObject *)
 
 
-# A job that needs more has its scratch freed when it ends.
-cdef size_t MOST_KEPT = 12_000_000
+# A thread keeps no more than this between calls: scratch, and pages for a frame up to 1080p.
+cdef size_t MOST_KEPT = 9_000_000, MOST_PAGES_KEPT = 6_500_000
 
 cdef object this_thread = threading.local()
 
@@ -37,6 +38,22 @@ cdef Scratch scratch_of(size_t size):
             this_thread.scratch = scratch
     c.reuse_scratch(scratch.data, scratch.size)
     return scratch
+
+
+def pages(size, bint reuse):
+    """Return a buffer that takes time and memory only where it is touched.
+
+    It is zero, unless `reuse` lets it hold what an earlier caller wrote, to save the page faults.
+    """
+    memory = getattr(this_thread, "pages", None) if reuse else None
+    if memory is None or len(memory) < size or Py_REFCNT(<PyObject *>memory) > 2:
+        try:
+            memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        except OSError:
+            raise MemoryError(f"there is no room for {size} bytes") from None
+        if reuse and size <= MOST_PAGES_KEPT:
+            this_thread.pages = memory
+    return memory
 
 
 def reserve_scratch(size_t size):

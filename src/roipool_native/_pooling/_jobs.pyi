@@ -29,6 +29,7 @@ class Job:
     out: Tensor
     argmax: Tensor | None
     scratch_bytes: int
+    planning_work: float
     def __init__(
         self,
         backend: Backend,

@@ -17,6 +17,8 @@ from .._core.arguments import DefaultFloat
 
 # With every box off the map, one that reaches this many maps away shows that a scale is missing.
 cdef double FAR_MAPS = 4
+# Placing a sample along one side of a bin costs about as much as reading this many values.
+cdef double SAMPLE_WORK = 16
 
 cdef dict RULES = {
     "caffe": c.RP_CAFFE, "acl": c.RP_ACL, "align": c.RP_ALIGN, "average": c.RP_AVERAGE
@@ -142,6 +144,7 @@ cdef class Job:
     cdef c.rp_job job
     cdef const c.rp_pooling_table *table
     cdef readonly size_t scratch_bytes
+    cdef readonly double planning_work  # for each box, in every window that has it
     cdef readonly object backend
     cdef readonly Operator op
     cdef readonly Tensor x, out, argmax
@@ -160,6 +163,10 @@ cdef class Job:
         self.table = c.rp_pooling_for(backend.code)
         self.job.x, self.job.rois, self.job.out = x.tensor, rois.matrix, out.tensor
         self.scratch_bytes = c.rp_pool_scratch(&self.job)
+        # C's own estimate allows for the usual two samples.
+        self.planning_work = (
+            SAMPLE_WORK * max(op.op.sampling_ratio, 2) - 2 * SAMPLE_WORK
+        ) * (out.height + out.width)
 
     cdef c.rp_window window(self, rois, channels) except *:
         cdef c.rp_window window
@@ -184,8 +191,8 @@ cdef class Job:
 
     def check(self, rois, channels):
         """Check a window and its boxes, and return about how many values it reads and writes."""
-        cdef double work = 0
         cdef c.rp_window window = self.window(rois, channels)
+        cdef double work = self.planning_work * (window.roi_stop - window.roi_start)
         self.check_scale(window)
         raise_fault(&self.job, c.rp_check_boxes(&self.job, window, &work), None)
         return work
@@ -197,7 +204,7 @@ cdef class Job:
         cdef int threads = max(1, min(sharers, 1024))
         cdef Scratch scratch = scratch_of(self.scratch_bytes)
         cdef c.rp_status status
-        cdef double work = 0
+        cdef double work = self.planning_work * (window.roi_stop - window.roi_start)
         with nogil:
             status = c.rp_check_boxes(&self.job, window, &work)
             if status.fault == c.RP_OK and work < limit:
@@ -217,7 +224,7 @@ cdef class Job:
         works = np.empty(stop - start)
         cdef double[::1] work = works
         for row in range(start, stop):
-            work[row - start] = self.work_of(row)
+            work[row - start] = self.work_of(row) + self.planning_work
         return works
 
     def covered(self):

@@ -8,11 +8,10 @@ from libc.stdint cimport uintptr_t
 
 from .._core._buffers cimport Matrix, Operand, as_array, in_place, real_array
 
-import mmap
-
 import numpy as np
 
 from .._core._buffers import NeedsCopy
+from .._core._scratch import pages
 from .._core.arguments import DefaultStr
 from .._core.types import DEFAULT_C0, FEATURE_TYPES
 
@@ -95,14 +94,11 @@ cdef class Tensor(Operand):
 
 
 cdef blank_like(array):
-    """Return dense zeros, which take time and memory only where they are touched."""
+    """Return a dense array of finite values, which costs little where it is not touched."""
     dtype = array.dtype.newbyteorder("=")
     if array.nbytes < LEAST_MAPPED:
         return np.zeros(array.shape, dtype)
-    try:
-        return ndarray(array.shape, dtype, mmap.mmap(-1, array.nbytes, mmap.MAP_PRIVATE))
-    except OSError:
-        raise MemoryError(f"there is no room for a dense array of shape {array.shape}") from None
+    return ndarray(array.shape, dtype, pages(array.nbytes, dtype.kind != "f"))
 
 
 cdef bint looks_like_frames(Tensor x) noexcept:

@@ -1,7 +1,7 @@
 """Copying the parts of a map that boxes cover, when C cannot read it where it lies.
 
 The copy has the whole map's shape, so boxes keep their coordinates and results their last bits. Its
-other pages are never written, and take no memory.
+other pages are not written, and cost nothing.
 """
 
 from __future__ import annotations

@@ -40,14 +40,12 @@ def run_each(
 
 def _windows(job: Job, window: Window | None, work: float, threads: int) -> list[Window]:
     rows, channels = window_ranges(window)
-    return cutting.cut(
-        range(job.out.count) if rows is None else rows,
-        range(job.out.channels) if channels is None else channels,
-        cutting.channel_unit(job.x, job.out),
-        work,
-        job.row_work,
-        cutting.threads_for(work, threads),
-    )
+    rows = range(job.out.count) if rows is None else rows
+    channels = range(job.out.channels) if channels is None else channels
+    unit = cutting.channel_unit(job.x, job.out)
+    if job.planning_work * len(rows) > cutting.WORK_PER_WINDOW:  # only cutting rows divides that
+        unit = max(unit, len(channels))
+    return cutting.cut(rows, channels, unit, work, job.row_work, cutting.threads_for(work, threads))
 
 
 def schedule(
