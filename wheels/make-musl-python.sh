@@ -19,7 +19,8 @@ cd Python-3.11.*
 ./configure -q --host=aarch64-linux-musl --build="$(./config.guess)" --prefix=/usr \
     --with-build-python="$build_python" --with-pkg-config=no --without-ensurepip \
     --disable-ipv6 --disable-test-modules \
-    CC="${cc[*]}" AR=ar READELF=readelf OPT="-O0 -DNDEBUG -g0 -fno-sanitize=undefined" \
+    CC="${cc[*]}" AR=ar READELF="$(command -v readelf)" \
+    OPT="-O0 -DNDEBUG -g0 -fno-sanitize=undefined" \
     ac_cv_file__dev_ptmx=yes ac_cv_file__dev_ptc=no ac_cv_buggy_getaddrinfo=no
 for module in _bisect _blake2 _contextvars _datetime _heapq _json _md5 _opcode _pickle \
     _posixsubprocess _queue _random _sha1 _sha256 _sha3 _sha512 _socket _struct array binascii \

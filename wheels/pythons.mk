@@ -51,7 +51,7 @@ build/arm/python3.10/.ready: $(ARM_SYSROOT)/.ready
 # Debian 11's own Python 3.9 and NumPy 1.19. Its pytest is too old.
 build/arm/bullseye/.ready: $(EMULATION)
 	rm -rf $(@D)
-	SUITE=bullseye wheels/make-sysroot.sh $(@D) python3 libpython3-dev python3-numpy
+	SUITE=bullseye wheels/make-sysroot.sh $(@D) python3 libpython3-dev python3-distutils python3-numpy
 	$(call emulate,qemu-aarch64,cortex-a53,.)
 	$(call add_packages,hypothesis pytest)
 	@touch $@
