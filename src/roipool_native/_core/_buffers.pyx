@@ -67,7 +67,7 @@ cpdef as_array(name, value):
             array = np.asarray(value)
         else:
             array = np.from_dlpack(value)
-    except (ValueError, TypeError, RuntimeError, BufferError, AttributeError) as error:
+    except (ValueError, TypeError, RuntimeError, BufferError, AttributeError, Warning) as error:
         raise TypeError(
             f"{name} cannot be read as a NumPy array: {torch_cure(name, value) or error}"
         ) from None
