@@ -238,9 +238,9 @@ INLINE void resize_band(method how, int window, band *b, ptrdiff_t offset, const
     }
     b->tables += 16 * table_vectors(how);
     KEEP_POINTER(b->tables);
-    ptrdiff_t starts[4];
+    ptrdiff_t starts[4], parts = window == SCATTERED ? 4 : 1;
     UNROLL
-    for (int v = 0; v < (window == SCATTERED ? 4 : 1); v++)
+    for (int v = 0; v < parts; v++)
         starts[v] = *b->starts++;
     UNROLL
     for (int r = 0; r < band_height(how); r++) {
