@@ -38,7 +38,7 @@ def _suppress(levels: Iterable[tuple[Array, Array, Array]]) -> rp.Objects:
     apart = corners[:, order] + classes[order].astype(np.float32) * (4 * SIDE)
     low, high = np.ascontiguousarray(apart).reshape(2, 2, -1)
     areas, alive, bests = (high - low).prod(0), np.ones(len(order), bool), []
-    while alive[best := int(alive.argmax())]:
+    while alive[(best := int(alive.argmax()))]:
         bests.append(best)
         sides = np.minimum(high, high[:, best, None]) - np.maximum(low, low[:, best, None])
         np.maximum(sides, 0, out=sides)
