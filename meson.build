@@ -13,6 +13,9 @@ libm = cc.find_library('m')
 
 # A fused multiply-add would move the edges of bins.
 add_project_arguments('-ffp-contract=off', '-fno-math-errno', language: 'c')
+# Each module keeps only the C that it calls.
+add_project_arguments('-ffunction-sections', language: 'c')
+add_project_link_arguments(cc.get_supported_link_arguments('-Wl,--gc-sections'), language: 'c')
 add_project_arguments(
   '-Xboundscheck=False,wraparound=False,initializedcheck=False,cdivision=True',
   '-Xauto_pickle=False,freethreading_compatible=True',
@@ -24,6 +27,8 @@ if host_machine.cpu_family() == 'aarch64'
   backends += {'neon': []}
 elif host_machine.cpu_family() == 'x86_64'
   backends += {'avx2': ['-mavx2', '-mfma', '-mf16c']}
+  # gcc 12 can leave the MMX registers in use, which turns the next long double into NaN.
+  add_project_arguments('-mno-mmx', language: 'c')
 endif
 # Zig refuses gcc's spelling.
 v82 = '-mcpu=generic+v8_2a+fullfp16+rdm'
@@ -37,13 +42,13 @@ shared = 'roipool_native._core._views'
 modules = {
   '_core/_views': custom_target(
     output: '_views.c',
-    command: [meson.get_compiler('cython').cmd_array(), '-Xfreethreading_compatible=True', '--generate-shared=@OUTPUT@'],
+    command: [meson.get_compiler('cython').cmd_array(), '-Xfreethreading_compatible=True', '--module-name', shared, '--generate-shared=@OUTPUT@'],
   ),
 }
 
 libraries = []
 foreach domain : ['core', 'pooling', 'boxes', 'frames', 'heads']
-  plain = run_command(find, f'csrc/@domain@/*.c', check: true).stdout().split()
+  plain = run_command(find, f'csrc/@domain@/*.c', f'csrc/@domain@/routes/*.c', check: true).stdout().split()
   parts = []
   foreach name, flags : backends
     loops = run_command(find, f'csrc/@domain@/loops/*.c', f'csrc/@name@/@domain@_*.c', check: true).stdout().split()

@@ -1,38 +1,13 @@
-/* Arithmetic on a group: one line of 64 bytes, held in as many vectors as that takes.
+/* The vector layer: everything that a backend must provide. A file that includes this is compiled
+ * once for each backend, with that backend's folder on the include path.
  *
- * A backend's vector.h provides the following. No pointer is aligned beyond its elements.
+ * Its vector.h defines these, and then each operation that is declared below:
  *
- *   vec, VEC_FLOATS, group          a register, its float lanes, and a line of them in `val`
- *   cache_bytes                     how much L2 one of several threads can count on
- *   MANY_VARIANTS                   whether the rarer loops get a copy for each number of taps
- *   vec_load, vec_store, group_load, group_store
- *   group_stream, end_streaming     a store to an aligned line that need not stay in the cache
- *   FETCHES_OUTPUT                  whether to prefetch the output where a loop has time for it
- *   streams_slowly                  whether streaming is so slow that this beats it
- *   FETCHES_IN_BURSTS               whether many lines may be prefetched at once, between boxes
- *   fetch_plane                     a prefetch of one of many planes that are read side by side
- *   finish_loads                    keeps the loads above it ahead of the arithmetic below
- *   stepped                         a pointer that has just been used, moved on by some bytes
- *   vec_splat, vec_splat_int, vec_of
- *   vec_load_quads                  for each four lanes, the 16 bytes at an offset of their own
- *   vec_pick                        to each lane, as a float, byte n of its 16, given n - 256
- *   vec_store_quads                 the first four lanes at `p`, and the last four some bytes on
- *   vec_shuffle, vec_shuffle_of     to each lane, a float of up to 4 vectors, given its index
- *   SHUFFLE_COST                    the instructions that it takes for each of them
- *   vec_add, _sub, _mul, _div, _mul_add  float32; the last may or may not be fused
- *   vec_min, vec_max                float32; they give the first operand where the second is NaN
- *   vec_max_i16, _u8, _i8, vec_add_int
- *   vec_above, vec_at_least         comparisons, false for NaN. Their masks are for vec_or,
- * vec_and, vec_select, and vec_bits, which sets bit i for lane i vec_halves_to_keys float16, with
- * NaN as -inf, to an int16 of the same order group_keys_to_halves            the way back; 0 gives
- * 0 vec_widen, half_to_float        VEC_FLOATS elements, or one, to float32 vec_store_halves
- * float32 to float16
+ *   vec         a register. Each operation says what it takes the lanes to be; by default, float32
+ *   VEC_FLOATS  how many float32 lanes a vec has
+ *   group       a line of 64 bytes, in the array of vecs `val`
  *
- * Its blocks.h provides:
- *
- *   block_side, transpose_block     the transpose of a square of 1-, 2- or 4-byte elements
- *   group_store_bytes               rint(v) + zero, saturated to 8 bits
- *   translate_lines                 each byte through a table of 256 */
+ * No pointer need be aligned beyond its elements. */
 #ifndef RP_SIMD_H
 #define RP_SIMD_H
 
@@ -45,6 +20,70 @@ enum { GROUP_VECS = LINE_FLOATS / VEC_FLOATS, QUADS = VEC_FLOATS / QUAD };
 
 #define EACH_VEC(i) UNROLL for (int i = 0; i < GROUP_VECS; i++)
 
+/* Loads and stores. */
+INLINE vec vec_load(const char *p);
+INLINE void vec_store(char *p, vec v);
+INLINE group group_load(const char *p);
+INLINE void group_store(char *p, group g);
+INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v); /* lanes 4 to 7 go bytes further */
+INLINE char *stepped(const char *p, ptrdiff_t bytes);           /* p + bytes, just after using p */
+INLINE void finish_loads(void); /* keeps the loads above it ahead of the arithmetic below */
+INLINE void prefetch_plane(const char *p); /* for one of many planes that are read side by side */
+
+/* Making vectors. */
+INLINE vec vec_splat(float v);
+INLINE vec vec_splat_int(int32_t v);
+INLINE vec vec_of(const float *lanes);
+
+/* Arithmetic. vec_mul_add may be fused. vec_min and vec_max give `a` where `b` is NaN. */
+INLINE vec vec_add(vec a, vec b);
+INLINE vec vec_sub(vec a, vec b);
+INLINE vec vec_mul(vec a, vec b);
+INLINE vec vec_div(vec a, vec b);
+INLINE vec vec_mul_add(vec sum, vec a, vec b);
+INLINE vec vec_min(vec a, vec b);
+INLINE vec vec_max(vec a, vec b);
+INLINE vec vec_add_int(vec a, vec b); /* int32 */
+INLINE vec vec_max_i16(vec a, vec b);
+INLINE vec vec_max_u8(vec a, vec b);
+INLINE vec vec_max_i8(vec a, vec b);
+
+/* Comparisons, which are false for NaN, and what takes their masks. */
+INLINE vec vec_above(vec a, vec b);
+INLINE vec vec_at_least(vec a, vec b);
+INLINE vec vec_or(vec a, vec b);
+INLINE vec vec_and(vec a, vec b);
+INLINE vec vec_select(vec mask, vec yes, vec no);
+INLINE unsigned vec_bits(vec mask); /* bit i for lane i */
+
+/* Fixed point, in 16-bit lanes. */
+INLINE vec vec_splat_i16(int v);
+INLINE vec vec_round_i16(float v);      /* the nearest int16, in every lane */
+INLINE vec vec_add_i16(vec a, vec b);   /* saturating */
+INLINE vec vec_mul_q15(vec a, vec b);   /* a * b / 2^15, rounded; b is not negative */
+INLINE vec vec_halve_u16(vec v);        /* rounded up */
+INLINE vec vec_byte_weight(int weight); /* for vec_mul_bytes; it fits the bytes' type */
+/* Sets the two vecs of `sums` to the 8-bit lanes times a weight, or adds that to them. */
+INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *sums);
+INLINE vec vec_narrow_q6(rp_type type, vec low, vec high); /* v / 64, rounded and saturated */
+
+/* Conversions. A key is an int16 that orders as its float16 does, with NaN as -inf; 0 is 0. */
+INLINE vec vec_widen(rp_type type, const char *p); /* VEC_FLOATS elements of a feature type */
+INLINE float half_to_float(const char *p);
+INLINE group group_load_halves(const char *p);
+INLINE void group_store_halves(char *p, group g);
+INLINE void group_store_bytes(rp_type type, char *p, group g, int zero); /* rint(v) + zero */
+INLINE vec vec_halves_to_keys(vec v);
+INLINE group group_keys_to_halves(group keys);
+
+/* Moving lanes. A shuffle takes each lane from one of `count` vecs, at most 4, by its index. */
+INLINE vec vec_shuffle_of(const int32_t *indices);
+INLINE vec vec_shuffle(int count, const vec *from, vec how);
+INLINE ptrdiff_t block_side(ptrdiff_t size); /* of the square that transpose_block takes */
+INLINE void transpose_block(ptrdiff_t size, char *to, ptrdiff_t to_pitch, const char *from,
+                            ptrdiff_t from_pitch);
+INLINE void translate_lines(char *lines, ptrdiff_t count, const uint8_t *table); /* of 256 bytes */
+
 INLINE group group_of(vec v) {
     group g;
     EACH_VEC (i)
@@ -56,12 +95,11 @@ INLINE group group_of(vec v) {
 INLINE group group_widen(rp_type type, const char *p, vec zero) {
     if (type == RP_F32)
         return group_load(p);
+    if (type == RP_F16)
+        return group_load_halves(p);
     group g;
-    EACH_VEC (i) {
-        g.val[i] = vec_widen(type, p + i * VEC_FLOATS * type_size(type));
-        if (type != RP_F16)
-            g.val[i] = vec_sub(g.val[i], zero);
-    }
+    EACH_VEC (i)
+        g.val[i] = vec_sub(vec_widen(type, p + i * VEC_FLOATS), zero);
     return g;
 }
 

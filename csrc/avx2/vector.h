@@ -4,7 +4,6 @@
 #include "core/elements.h"
 
 enum { VEC_FLOATS = 8 };
-enum { MANY_VARIANTS = true };
 typedef __m256 vec;
 typedef struct {
     vec val[2];
@@ -12,12 +11,6 @@ typedef struct {
 
 #define INTS(v) _mm256_castps_si256(v)
 #define FLOATS(v) _mm256_castsi256_ps(v)
-
-/* Each core has an L2 of its own. */
-INLINE ptrdiff_t cache_bytes(int sharers) {
-    (void)sharers;
-    return 1024 * 1024;
-}
 
 INLINE __m128i load_128(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
 INLINE void store_128(void *p, __m128i v) { _mm_storeu_si128((__m128i *)p, v); }
@@ -28,12 +21,6 @@ INLINE vec vec_splat(float v) { return _mm256_set1_ps(v); }
 INLINE vec vec_splat_int(int32_t v) { return FLOATS(_mm256_set1_epi32(v)); }
 INLINE vec vec_of(const float *v) {
     return _mm256_setr_ps(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]);
-}
-INLINE vec vec_load_quads(const char *p, const int32_t *offsets) {
-    return FLOATS(_mm256_set_m128i(load_128(p + offsets[1]), load_128(p + offsets[0])));
-}
-INLINE vec vec_pick(vec bytes, vec which) {
-    return _mm256_cvtepi32_ps(_mm256_shuffle_epi8(INTS(bytes), INTS(which)));
 }
 
 INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v) {
@@ -46,7 +33,6 @@ INLINE vec vec_shuffle_of(const int32_t *i) {
     __m256i lanes = _mm256_setr_epi32(i[0], i[1], i[2], i[3], i[4], i[5], i[6], i[7]);
     return FLOATS(_mm256_or_si256(lanes, _mm256_slli_epi32(lanes, 28)));
 }
-enum { SHUFFLE_COST = 1 };
 INLINE vec vec_shuffle(int count, const vec *from, vec how) {
     vec picked[4];
     UNROLL for (int i = 0; i < count; i++) picked[i] = _mm256_permutevar8x32_ps(from[i], INTS(how));
@@ -63,20 +49,10 @@ INLINE void group_store(char *p, group g) {
     vec_store(p, g.val[0]);
     vec_store(p + 32, g.val[1]);
 }
-INLINE void group_stream(char *p, group g) {
-    _mm256_stream_ps((float *)p, g.val[0]);
-    _mm256_stream_ps((float *)(p + 32), g.val[1]);
-}
-/* A burst of streaming stores stalls the core until it has drained. One core of a Xeon drains it at
- * a quarter of the rate of a Zen's, and does better to fetch the lines ahead of plain stores. */
-enum { FETCHES_OUTPUT = true };
-INLINE bool streams_slowly(void) { return __builtin_cpu_is("intel"); }
-enum { FETCHES_IN_BURSTS = true };
 /* Only as far as L2, which can wait for more lines at once than L1. */
-INLINE void fetch_plane(const char *p) { __builtin_prefetch(p, 0, 2); }
+INLINE void prefetch_plane(const char *p) { __builtin_prefetch(p, 0, 2); }
 INLINE void finish_loads(void) {}
 INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
-INLINE void end_streaming(void) { _mm_sfence(); }
 
 INLINE vec vec_add(vec a, vec b) { return _mm256_add_ps(a, b); }
 INLINE vec vec_add_int(vec a, vec b) { return FLOATS(_mm256_add_epi32(INTS(a), INTS(b))); }
@@ -97,6 +73,35 @@ INLINE vec vec_or(vec a, vec b) { return _mm256_or_ps(a, b); }
 INLINE vec vec_and(vec a, vec b) { return _mm256_and_ps(a, b); }
 INLINE vec vec_select(vec mask, vec yes, vec no) { return _mm256_blendv_ps(no, yes, mask); }
 INLINE unsigned vec_bits(vec mask) { return (unsigned)_mm256_movemask_ps(mask); }
+
+INLINE vec vec_splat_i16(int v) { return FLOATS(_mm256_set1_epi16((int16_t)v)); }
+INLINE vec vec_round_i16(float v) {
+    return FLOATS(_mm256_broadcastw_epi16(_mm_cvtps_epi32(_mm_set1_ps(v))));
+}
+INLINE vec vec_add_i16(vec a, vec b) { return FLOATS(_mm256_adds_epi16(INTS(a), INTS(b))); }
+INLINE vec vec_mul_q15(vec a, vec b) { return FLOATS(_mm256_mulhrs_epi16(INTS(a), INTS(b))); }
+INLINE vec vec_halve_u16(vec v) {
+    return FLOATS(_mm256_avg_epu16(INTS(v), _mm256_setzero_si256()));
+}
+INLINE vec vec_byte_weight(int weight) { return vec_splat_i16(weight); }
+
+INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *sums) {
+    __m128i halves[] = {_mm256_castsi256_si128(INTS(bytes)),
+                        _mm256_extracti128_si256(INTS(bytes), 1)};
+    UNROLL for (int i = 0; i < 2; i++) {
+        __m256i wide =
+            type == RP_U8 ? _mm256_cvtepu8_epi16(halves[i]) : _mm256_cvtepi8_epi16(halves[i]);
+        wide = _mm256_mullo_epi16(wide, INTS(weight));
+        sums[i] = FLOATS(add ? _mm256_add_epi16(INTS(sums[i]), wide) : wide);
+    }
+}
+
+INLINE vec vec_narrow_q6(rp_type type, vec low, vec high) {
+    const vec scale = vec_splat_i16(1 << (15 - 6));
+    __m256i a = INTS(vec_mul_q15(low, scale)), b = INTS(vec_mul_q15(high, scale));
+    __m256i bytes = type == RP_U8 ? _mm256_packus_epi16(a, b) : _mm256_packs_epi16(a, b);
+    return FLOATS(_mm256_permute4x64_epi64(bytes, 0xd8));
+}
 
 /* A key has the bits of a negative magnitude flipped, which is its own inverse. */
 INLINE vec flip_negatives(vec v) {
@@ -124,6 +129,11 @@ INLINE vec vec_widen(rp_type type, const char *p) {
                                             : _mm256_cvtepi8_epi32(bytes));
 }
 
-INLINE void vec_store_halves(char *p, vec v) {
-    store_128(p, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+INLINE group group_load_halves(const char *p) {
+    return (group){{vec_widen(RP_F16, p), vec_widen(RP_F16, p + 16)}};
+}
+
+INLINE void group_store_halves(char *p, group g) {
+    store_128(p, _mm256_cvtps_ph(g.val[0], _MM_FROUND_TO_NEAREST_INT));
+    store_128(p + 16, _mm256_cvtps_ph(g.val[1], _MM_FROUND_TO_NEAREST_INT));
 }

@@ -8,6 +8,12 @@ typedef enum { RP_SCALAR, RP_AVX2, RP_NEON, RP_NEON_V82 } rp_backend;
 
 bool rp_cpu_has(rp_backend backend);
 
+/* The L2 that one of `sharers` threads can count on. An x86 core has its own; on the smallest of
+ * the boards, all the cores share 512 KB. */
+INLINE ptrdiff_t cache_bytes(rp_backend backend, int sharers) {
+    return backend == RP_AVX2 ? 1024 * 1024 : 512 * 1024 / sharers;
+}
+
 /* A file in a domain's loops/ is compiled once for each backend, and exports its functions and
  * tables as PER_BACKEND(name). DECLARE_PER_BACKEND declares all the copies of a table, and
  * FOR_BACKEND gives the address of one. Armv8.2 gets the NEON copy: a domain that has something

@@ -19,10 +19,6 @@ INLINE ptrdiff_t type_size(rp_type type) {
     }
 }
 
-INLINE ptrdiff_t pixel_bytes(const rp_tensor *t) { return t->cell_stride; }
-INLINE ptrdiff_t plane_bytes(const rp_tensor *t) { return t->plane_stride; }
-INLINE ptrdiff_t image_bytes(const rp_tensor *t) { return t->image_stride; }
-
 /* The position of a channel within its block. Most tensors need no division for it. */
 INLINE ptrdiff_t lane_in_block(const rp_tensor *t, ptrdiff_t channel) {
     return t->block == 1 ? 0 : channel < t->block ? channel : channel % t->block;

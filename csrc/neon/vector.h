@@ -4,27 +4,15 @@
 #include "core/elements.h"
 
 enum { VEC_FLOATS = 4 };
-enum { MANY_VARIANTS = true };
 typedef float32x4_t vec;
 typedef float32x4x4_t group;
 
 #define AS(lanes, v) vreinterpretq_##lanes##_f32(v)
 #define FROM(lanes, ...) vreinterpretq_f32_##lanes((__VA_ARGS__))
 
-/* The smallest L2 on the boards that we aim at, which all the cores of a cluster share. */
-INLINE ptrdiff_t cache_bytes(int sharers) { return 512 * 1024 / sharers; }
-
 INLINE group group_load(const char *p) { return vld1q_f32_x4((const float *)p); }
 INLINE void group_store(char *p, group g) { vst1q_f32_x4((float *)p, g); }
-/* Cortex-A cores stop allocating by themselves once they see whole lines written in order. */
-INLINE void group_stream(char *p, group g) { group_store(p, g); }
-INLINE void end_streaming(void) {}
-/* Reading the output first would double its traffic, on a narrow bus that all the cores share. */
-enum { FETCHES_OUTPUT = false };
-INLINE bool streams_slowly(void) { return false; }
-/* A little core can wait for only a few lines, and would stall on a burst. */
-enum { FETCHES_IN_BURSTS = false };
-INLINE void fetch_plane(const char *p) { __builtin_prefetch(p); }
+INLINE void prefetch_plane(const char *p) { __builtin_prefetch(p); }
 
 /* The compiler would put each load just before its use, where an in-order core waits for it. */
 INLINE void finish_loads(void) { __asm__ volatile("" ::: "memory"); }
@@ -54,6 +42,9 @@ INLINE vec vec_max(vec a, vec b) { return vmaxnmq_f32(a, b); }
 INLINE vec vec_max_i16(vec a, vec b) { return FROM(s16, vmaxq_s16(AS(s16, a), AS(s16, b))); }
 INLINE vec vec_max_u8(vec a, vec b) { return FROM(u8, vmaxq_u8(AS(u8, a), AS(u8, b))); }
 INLINE vec vec_max_i8(vec a, vec b) { return FROM(s8, vmaxq_s8(AS(s8, a), AS(s8, b))); }
+#ifdef __ARM_FEATURE_FP16_VECTOR_ARITHMETIC
+INLINE vec vec_max_f16(vec a, vec b) { return FROM(f16, vmaxnmq_f16(AS(f16, a), AS(f16, b))); }
+#endif
 
 INLINE vec vec_above(vec a, vec b) { return FROM(u32, vcgtq_f32(a, b)); }
 INLINE vec vec_at_least(vec a, vec b) { return FROM(u32, vcgeq_f32(a, b)); }
@@ -62,6 +53,41 @@ INLINE vec vec_and(vec a, vec b) { return FROM(u32, vandq_u32(AS(u32, a), AS(u32
 INLINE vec vec_select(vec mask, vec yes, vec no) { return vbslq_f32(AS(u32, mask), yes, no); }
 INLINE unsigned vec_bits(vec mask) {
     return vaddvq_u32(vandq_u32(AS(u32, mask), (uint32x4_t){1, 2, 4, 8}));
+}
+
+INLINE vec vec_splat_i16(int v) { return FROM(s16, vdupq_n_s16((int16_t)v)); }
+INLINE vec vec_round_i16(float v) {
+    return FROM(s16, vdupq_lane_s16(vreinterpret_s16_s32(vcvtn_s32_f32(vdup_n_f32(v))), 0));
+}
+INLINE vec vec_add_i16(vec a, vec b) { return FROM(s16, vqaddq_s16(AS(s16, a), AS(s16, b))); }
+INLINE vec vec_mul_q15(vec a, vec b) { return FROM(s16, vqrdmulhq_s16(AS(s16, a), AS(s16, b))); }
+INLINE vec vec_halve_u16(vec v) { return FROM(u16, vrshrq_n_u16(AS(u16, v), 1)); }
+INLINE vec vec_byte_weight(int weight) {
+    vec v = FROM(u8, vdupq_n_u8((uint8_t)weight));
+    __asm__("" : "+w"(v)); /* or its two halves would each get a register */
+    return v;
+}
+
+INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *sums) {
+#define PRODUCTS(narrow, wide)                                                                     \
+    __typeof__(AS(narrow, bytes)) b = AS(narrow, bytes), w = AS(narrow, weight);                   \
+    sums[0] = FROM(                                                                                \
+        wide, add ? vmlal_##narrow(AS(wide, sums[0]), vget_low_##narrow(b), vget_low_##narrow(w))  \
+                  : vmull_##narrow(vget_low_##narrow(b), vget_low_##narrow(w)));                   \
+    sums[1] =                                                                                      \
+        FROM(wide, add ? vmlal_high_##narrow(AS(wide, sums[1]), b, w) : vmull_high_##narrow(b, w))
+    if (type == RP_U8) {
+        PRODUCTS(u8, u16);
+    } else {
+        PRODUCTS(s8, s16);
+    }
+#undef PRODUCTS
+}
+
+INLINE vec vec_narrow_q6(rp_type type, vec low, vec high) {
+    if (type == RP_U8)
+        return FROM(u8, vqrshrun_high_n_s16(vqrshrun_n_s16(AS(s16, low), 6), AS(s16, high), 6));
+    return FROM(s8, vqrshrn_high_n_s16(vqrshrn_n_s16(AS(s16, low), 6), AS(s16, high), 6));
 }
 
 /* A key is the magnitude, negated if the sign is set. Two instructions undo that. */
@@ -84,13 +110,6 @@ INLINE group group_keys_to_halves(group keys) {
     return g;
 }
 
-INLINE vec vec_load_quads(const char *p, const int32_t *offsets) {
-    return vec_load(p + offsets[0]);
-}
-INLINE vec vec_pick(vec bytes, vec which) {
-    return vcvtq_f32_u32(vreinterpretq_u32_u8(vqtbl1q_u8(AS(u8, bytes), AS(u8, which))));
-}
-
 INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v) {
     (void)to_last;
     vec_store(p, v);
@@ -101,7 +120,6 @@ INLINE vec vec_shuffle_of(const int32_t *i) {
     int32x4_t lanes = {i[0], i[1], i[2], i[3]};
     return FROM(s32, vmlaq_n_s32(vdupq_n_s32(0x03020100), lanes, 0x04040404));
 }
-enum { SHUFFLE_COST = 1 };
 INLINE vec vec_shuffle(int count, const vec *from, vec how) {
 #define TABLE(i) AS(u8, from[i])
     switch (count) {
@@ -127,6 +145,16 @@ INLINE vec vec_widen(rp_type type, const char *p) {
     return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u8(bytes)))));
 }
 
-INLINE void vec_store_halves(char *p, vec v) {
-    vst1_u8((uint8_t *)p, vreinterpret_u8_f16(vcvt_f16_f32(v)));
+INLINE group group_load_halves(const char *p) {
+    uint16x8x2_t bits = vld1q_u16_x2((const uint16_t *)p);
+    float16x8_t a = vreinterpretq_f16_u16(bits.val[0]), b = vreinterpretq_f16_u16(bits.val[1]);
+    return (group){{vcvt_f32_f16(vget_low_f16(a)), vcvt_high_f32_f16(a),
+                    vcvt_f32_f16(vget_low_f16(b)), vcvt_high_f32_f16(b)}};
+}
+
+INLINE void group_store_halves(char *p, group g) {
+    float16x8_t a = vcvt_high_f16_f32(vcvt_f16_f32(g.val[0]), g.val[1]);
+    float16x8_t b = vcvt_high_f16_f32(vcvt_f16_f32(g.val[2]), g.val[3]);
+    vst1q_u16_x2((uint16_t *)p,
+                 ((uint16x8x2_t){{vreinterpretq_u16_f16(a), vreinterpretq_u16_f16(b)}}));
 }

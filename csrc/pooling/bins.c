@@ -97,12 +97,12 @@ static int32_t first_sample_on_map(samples s) {
 typedef struct {
     int32_t cell;
     float fraction;
-} spot;
+} sample_position;
 
-INLINE spot spot_at(float at, int32_t size) {
+INLINE sample_position locate(float at, int32_t size) {
     at = at > 0 ? at : 0;
     int32_t cell = (int32_t)least((int32_t)at, size - 1);
-    return (spot){cell, cell < size - 1 ? at - (float)cell : 0};
+    return (sample_position){cell, cell < size - 1 ? at - (float)cell : 0};
 }
 
 INLINE rp_tap weighted(int32_t cell, double weight, double share) {
@@ -116,7 +116,7 @@ INLINE int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps
     for (int32_t index = first_sample_on_map(s);; index++) {
         float at = index < s.count ? sample_at(s, index) : INFINITY;
         bool done = at > (float)size;
-        spot next = done ? (spot){.cell = INT32_MAX} : spot_at(at, size);
+        sample_position next = done ? (sample_position){.cell = INT32_MAX} : locate(at, size);
         for (; cell < next.cell && near > 0; cell++, near = far, far = 0)
             taps[count++] = weighted(cell, near, share);
         if (done)
@@ -132,7 +132,7 @@ INLINE int32_t lone_sample(samples s, int32_t size, double share, rp_tap *taps) 
     float at = sample_at((samples){s.origin, s.step, 1}, 0);
     if (at < -1 || at > (float)size)
         return 0;
-    spot here = spot_at(at, size);
+    sample_position here = locate(at, size);
     taps[0] = weighted(here.cell, 1 - here.fraction, share);
     if (here.fraction == 0)
         return 1;
@@ -146,7 +146,7 @@ INLINE int32_t two_samples(samples s, int32_t size, double share, rp_tap *taps) 
     float first = sample_at(s, 0), second = sample_at(s, 1);
     if (first < -1 || second > (float)size)
         return merge_samples(s, size, share, taps);
-    spot a = spot_at(first, size), b = spot_at(second, size);
+    sample_position a = locate(first, size), b = locate(second, size);
     double near = 1 - b.fraction, far = b.fraction, own = 1 - a.fraction;
     rp_tap *tap = taps;
     if (a.cell == b.cell) {
@@ -166,13 +166,16 @@ INLINE int32_t two_samples(samples s, int32_t size, double share, rp_tap *taps) 
 }
 
 /* Bins that average bilinear samples. Their taps are drafted end to end. */
-INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
+INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis *axis,
+                          rp_box *box) {
     float shift = op->aligned ? 0.5f : 0;
     float origin = s.from * s.scale - shift, length = (s.to * s.scale - shift) - origin;
     float step = (op->aligned || length > 1 ? length : 1) / (float)s.bins;
     int32_t count = op->sampling_ratio > 0 ? op->sampling_ratio : step > 0 ? round_up(step) : 0;
     if (count == 0)
         return true;
+    const float end = origin + step * (float)s.bins, last = (float)s.size * 0.999f;
+    box->overhangs |= !(origin > -0.75f && end > -0.75f && origin < last && end < last);
     double share = (double)s.gain / count;
     ptrdiff_t room = most_taps(s.size, s.bins) - s.size; /* no bin has more taps than cells */
     for (int32_t bin = 0, used = 0; bin < s.bins; bin++) {
@@ -211,16 +214,17 @@ INLINE bool pad_samples(rp_draft draft, const rp_axis *axis) {
 }
 
 INLINE bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_tap *taps, rp_axis *planned,
-                      bool *empties) {
+                      rp_box *box) {
     rp_axis *axis = &(rp_axis){.taps = taps, .low = INT32_MAX};
     if (op->rule != RP_ALIGN)
         draft_runs(op, s, draft, axis);
-    else if (!draft_samples(op, s, draft, axis))
+    else if (!draft_samples(op, s, draft, axis, box))
         return false;
     if (axis_taps(axis) > most_taps(s.size, s.bins))
         return false;
-    *empties |= op->rule == RP_ALIGN ? pad_samples(draft, axis) : pad_runs(op, draft, axis);
-    *empties |= axis_bins(axis) < s.bins;
+    box->has_empty_bins |=
+        op->rule == RP_ALIGN ? pad_samples(draft, axis) : pad_runs(op, draft, axis);
+    box->has_empty_bins |= axis_bins(axis) < s.bins;
     *planned = *axis;
     return true;
 }
@@ -229,8 +233,8 @@ INLINE bool plan_axes(const rp_job *job, const rp_roi *roi, int32_t rows, int32_
                       rp_draft draft, rp_tap *taps, rp_box *box) {
     side y = {roi->y1, roi->y2, job->op->scale_y, job->op->gain, (int32_t)job->x.height, rows};
     side x = {roi->x1, roi->x2, job->op->scale_x, 1, (int32_t)job->x.width, columns};
-    return plan_axis(job->op, y, draft, taps, &box->y, &box->has_empty_bins) &&
-           plan_axis(job->op, x, draft, taps + axis_taps(&box->y), &box->x, &box->has_empty_bins);
+    return plan_axis(job->op, y, draft, taps, &box->y, box) &&
+           plan_axis(job->op, x, draft, taps + axis_taps(&box->y), &box->x, box);
 }
 
 rp_status rp_plan_box(const rp_job *job, ptrdiff_t row, rp_draft draft, rp_tap *taps, rp_box *box) {
@@ -240,7 +244,7 @@ rp_status rp_plan_box(const rp_job *job, ptrdiff_t row, rp_draft draft, rp_tap *
         return status;
     box->row = row;
     box->image = roi.image;
-    box->has_empty_bins = false;
+    box->has_empty_bins = box->overhangs = false;
     box->elsewhere = roi.elsewhere;
     if (roi.elsewhere)
         return (rp_status){.fault = RP_OK};

@@ -27,8 +27,14 @@ typedef struct {
     rp_axis y, x;
     ptrdiff_t row, image;
     bool has_empty_bins;
+    bool overhangs; /* some of its samples may be off the map */
     bool elsewhere; /* it belongs to another level of the pyramid, and has no axes */
 } rp_box;
+
+/* Some boxes, cells or rows of bins: [start, stop). */
+typedef struct {
+    ptrdiff_t start, stop;
+} rp_range;
 
 /* Room for the taps of one axis before they are padded. */
 typedef struct {
@@ -44,6 +50,12 @@ INLINE ptrdiff_t axis_bins(const rp_axis *axis) { return axis->stop - axis->star
 INLINE ptrdiff_t axis_taps(const rp_axis *axis) { return axis_bins(axis) * axis->length; }
 INLINE const rp_tap *bin_taps(const rp_axis *axis, ptrdiff_t bin) {
     return axis->taps + (bin - axis->start) * axis->length;
+}
+/* The taps of a bin that are not padding. */
+INLINE ptrdiff_t distinct_taps(const rp_tap *taps, ptrdiff_t length) {
+    while (length > 1 && taps[length - 1].cell == taps[length - 2].cell)
+        length--;
+    return length;
 }
 INLINE bool bin_is_empty(const rp_axis *axis, ptrdiff_t bin) {
     return bin < axis->start || bin >= axis->stop || bin_taps(axis, bin)->place == 0;

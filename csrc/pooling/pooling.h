@@ -35,6 +35,9 @@ typedef struct {
 } rp_operator;
 
 typedef struct {
+    rp_backend backend;
+    unsigned
+        forced_route; /* for tests: 0, or the bit of a route that takes every box that it can */
     const rp_operator *op;
     rp_tensor x, out, argmax; /* argmax.data is null unless wanted; its elements are int32 */
     rp_matrix rois;           /* rows of (image, x1, y1, x2, y2) or (x1, y1, x2, y2) */
@@ -42,16 +45,18 @@ typedef struct {
 
 typedef enum { RP_OK, RP_BAD_IMAGE, RP_BAD_CORNER, RP_FAR_CORNER, RP_NO_ROOM } rp_fault;
 
-/* What is wrong with which box. */
+/* What is wrong with which box, if anything. */
 typedef struct {
     rp_fault fault;
     ptrdiff_t row;
     double value;
+    unsigned routes; /* from rp_pool: a bit for each route that ran */
 } rp_status;
 
 /* Image i has the rows rows[starts[i] .. starts[i + 1]) of grad. These are used as indices, so they
  * must be valid and private. */
 typedef struct {
+    rp_backend backend;
     rp_tensor out, grad, argmax;
     const int64_t *rows, *starts;
 } rp_gradient;
@@ -63,13 +68,12 @@ rp_status rp_check_boxes(const rp_job *job, rp_window window, double *work);
 size_t rp_pool_scratch(const rp_job *job);
 size_t rp_gradient_scratch(const rp_gradient *job);
 
-typedef struct {
-    /* `sharers` is the number of threads that share the cache. */
-    rp_status (*pool)(const rp_job *job, rp_window window, int sharers, void *scratch);
-    /* For the gradient, a window's rows are the images of the output. */
-    void (*gradient)(const rp_gradient *job, rp_window window, void *scratch);
-} rp_pooling_table;
+/* `sharers` is the number of threads that share the cache. */
+rp_status rp_pool(const rp_job *job, rp_window window, int sharers, void *scratch);
+/* A window's rows are here the images of the output. */
+void rp_pool_gradient(const rp_gradient *job, rp_window window, void *scratch);
 
-const rp_pooling_table *rp_pooling_for(rp_backend backend);
+/* The names of the routes, counted from 0; null past the last. */
+const char *rp_route_name(int route);
 
 #endif

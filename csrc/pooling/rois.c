@@ -27,10 +27,10 @@ NOINLINE rp_status corner_fault(const rp_operator *op, ptrdiff_t row, const doub
                                 bool elsewhere) {
     for (int i = 0; i < 4; i++)
         if (!isfinite(corners[i]))
-            return (rp_status){RP_BAD_CORNER, row, corners[i]};
+            return (rp_status){.fault = RP_BAD_CORNER, .row = row, .value = corners[i]};
     for (int i = 0; i < 4 && !elsewhere; i++)
         if (!is_near(op, corners, i))
-            return (rp_status){RP_FAR_CORNER, row, corners[i]};
+            return (rp_status){.fault = RP_FAR_CORNER, .row = row, .value = corners[i]};
     return (rp_status){.fault = RP_OK};
 }
 
@@ -38,7 +38,7 @@ INLINE rp_status read_roi_of(rp_type type, const rp_job *job, ptrdiff_t row, rp_
     const rp_matrix *rois = &job->rois;
     double image = rois->columns == 5 ? read_value(type, matrix_at(rois, row, 0)) : 0, at[4];
     if (!(image >= 0 && image < (double)job->x.count) || (double)(ptrdiff_t)image != image)
-        return (rp_status){RP_BAD_IMAGE, row, image};
+        return (rp_status){.fault = RP_BAD_IMAGE, .row = row, .value = image};
     bool near = true;
     UNROLL for (int i = 0; i < 4; i++) {
         at[i] = read_value(type, matrix_at(rois, row, rois->columns - 4 + i));

@@ -4,6 +4,7 @@
 enum {
     BATCH_BOXES = 4096,
     BATCH_TAPS = 128 * 1024,
+    BATCH_TASKS = 32 * 1024,
     TILE_LINES = 72 * 1024,
 };
 
@@ -16,20 +17,22 @@ static ptrdiff_t lines_a_cell(const rp_job *job) {
     if (job->op->position_sensitive) /* a vector, at most half a line, for each bin of a row */
         return ceil_div(job->out.width, 2);
     ptrdiff_t tiles = least(ceil_div(most(job->x.block, job->out.block), LINE_FLOATS), MOST_TILES);
-    return takes_maximum(job->op) ? tiles * PAIRED : tiles;
+    return takes_maximum(job->op) ? tiles * TABLES : tiles;
 }
 
 rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory) {
     ptrdiff_t height = job->x.height, width = job->x.width, box_taps = most_box_taps(job);
     ptrdiff_t bins = job->out.height * job->out.width;
-    /* The margins are for ROUTE_ROWS, which even on a map of one cell needs some lines. */
+    /* The margins are for the rows route, which even on a map of one cell needs some lines. */
     ptrdiff_t rows = least(lines_a_cell(job) * height, TILE_LINES) + 2 * NARROW_BLOCK;
     ptrdiff_t whole_map = rows * (width + LINE_FLOATS);
 
     rp_workspace w;
     w.box_room = least(job->rois.rows, BATCH_BOXES);
     w.tap_room = least(w.box_room * box_taps, BATCH_TAPS) + box_taps;
-    w.tile_lines = most(least(whole_map, TILE_LINES), width);
+    w.task_room = job->x.block > 1 ? least(w.box_room * job->out.height, BATCH_TASKS) : 0;
+    /* Rows that are read in place are folded into the tiles' memory: see routes/strip.h. */
+    w.tile_lines = most(least(whole_map, TILE_LINES), (job->x.block > 1 ? 4 : 1) * (width + 2));
     w.staged_lines = most(least(MOST_TILES * bins, STAGED_LINES),
                           most(MOST_TILES, NARROW_BLOCK) * job->out.width);
 
@@ -39,9 +42,10 @@ rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory) {
     w.taps = arena_take(memory, w.tap_room, sizeof(rp_tap));
     w.draft.taps = arena_take(memory, box_taps, sizeof(rp_tap));
     w.draft.ends = arena_take(memory, most(job->out.height, job->out.width), sizeof(int32_t));
-    w.spans = arena_take(memory, height, sizeof(rp_span));
+    w.spans = arena_take(memory, height, sizeof(rp_range));
+    w.tasks = arena_take(memory, 2 * w.task_room, sizeof(rp_pair));
     w.folded = arena_take(memory, most(FOLDED_LINES, width), LINE);
-    w.staged = arena_take(memory, w.staged_lines + 1, LINE);
+    w.staged = arena_take(memory, w.staged_lines + 2, LINE);
     w.places = arena_take(memory, job->argmax.data ? w.staged_lines : 0, LINE);
     /* Stores to it are not aligned, and one that straddles two pages is very slow. */
     w.outgoing = next_page(arena_take(memory, w.staged_lines + 1 + PAGE / LINE, LINE));

@@ -17,28 +17,30 @@ enum {
     NARROW_BLOCK = 4,
 };
 
-/* What a tile holds, as its number of lines for each cell: see maxima.h. */
-typedef enum { PLAIN_CELLS = 1, STACKED = 2, PAIRED = 4 } rp_tables;
-
-typedef struct {
-    int32_t low, high;
-} rp_span;
+/* The lines that a cell takes in a tile with tables of maxima: see routes/regions.h. */
+enum { TABLES = 4 };
 
 typedef struct {
     rp_box *boxes;
     rp_pair *order, *spare;
     rp_tap *taps;
     rp_draft draft;
-    rp_span *spans; /* one a map row */
-    char *tiles;    /* cells of the map, a line of channels each */
-    char *folded;   /* rows of bins, not yet reduced along x */
-    char *staged;   /* finished bins, a line each */
-    char *places;   /* their argmax */
-    char *outgoing; /* the same in the output's order */
-    ptrdiff_t box_room, tap_room, tile_lines, staged_lines;
+    rp_range *spans; /* one a map row */
+    rp_pair *tasks;  /* rows of bins, and as many again for sorting them */
+    char *tiles;     /* cells of the map, a line of channels each */
+    char *folded;    /* rows of bins, not yet reduced along x */
+    char *staged;    /* finished bins, a line each */
+    char *places;    /* their argmax */
+    char *outgoing;  /* the same in the output's order */
+    ptrdiff_t box_room, tap_room, task_room, tile_lines, staged_lines;
 } rp_workspace;
 
 rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory);
+
+/* The boxes are visited in the order of `order`, whose payloads say where each is. */
+INLINE rp_box *box_in_order(const rp_workspace *w, ptrdiff_t position) {
+    return w->boxes + pair_payload(w->order[position]);
+}
 
 INLINE ptrdiff_t most_box_taps(const rp_job *job) {
     return most_taps(job->x.height, job->out.height) + most_taps(job->x.width, job->out.width);

@@ -2,8 +2,6 @@
 #include "core/elements.h"
 
 enum { VEC_FLOATS = 4 };
-/* Written out lane by lane, they would be most of the time that the package takes to compile. */
-enum { MANY_VARIANTS = false };
 typedef struct {
     float lane[VEC_FLOATS];
 } vec;
@@ -42,23 +40,15 @@ INLINE vec vec_splat_int(int32_t v) { return READ_AS(vec, ((int32_t[]){v, v, v, 
 INLINE vec vec_of(const float *v) { return (vec){{v[0], v[1], v[2], v[3]}}; }
 INLINE float half_to_float(const char *p) { return half_value(READ_AS(uint16_t, p)); }
 
-/* The smallest L2 on the boards that we aim at, which all the cores of a cluster share. */
-INLINE ptrdiff_t cache_bytes(int sharers) { return 512 * 1024 / sharers; }
-
 INLINE group group_load(const char *p) {
     return (group){{vec_load(p), vec_load(p + 16), vec_load(p + 32), vec_load(p + 48)}};
 }
 INLINE void group_store(char *p, group g) {
     UNROLL for (int i = 0; i < 4; i++) vec_store(p + 16 * i, g.val[i]);
 }
-INLINE void group_stream(char *p, group g) { group_store(p, g); }
 INLINE void finish_loads(void) {}
 INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
-INLINE void end_streaming(void) {}
-enum { FETCHES_OUTPUT = false };
-INLINE bool streams_slowly(void) { return false; }
-enum { FETCHES_IN_BURSTS = false };
-INLINE void fetch_plane(const char *p) { __builtin_prefetch(p); }
+INLINE void prefetch_plane(const char *p) { __builtin_prefetch(p); }
 
 FLOATWISE(vec_add, a + b)
 FLOATWISE(vec_sub, a - b)
@@ -76,6 +66,35 @@ LANEWISE(vec_and, uint32_t, a &b)
 LANEWISE(vec_or, uint32_t, a | b)
 LANEWISE(flip_where_negative, int16_t, a < 0 ? a ^ b : a)
 LANEWISE(replace_nan_halves, uint16_t, (a & 0x7fff) > 0x7c00 ? b : a)
+
+LANEWISE(vec_add_i16, int16_t, clamp(a + b, INT16_MIN, INT16_MAX))
+LANEWISE(vec_mul_q15, int16_t, (a * b + (1 << 14)) >> 15)
+LANEWISE(average_u16, uint16_t, (a + b + 1) >> 1)
+
+INLINE vec vec_splat_i16(int v) { return vec_splat_int((int32_t)((uint16_t)v * 0x10001u)); }
+INLINE vec vec_round_i16(float v) { return vec_splat_i16((int)(v + copysignf(0.5f, v))); }
+INLINE vec vec_halve_u16(vec v) { return average_u16(v, vec_splat(0)); }
+INLINE vec vec_byte_weight(int weight) { return vec_splat_i16(weight); }
+
+INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *sums) {
+    uint16_t lanes[sizeof(vec)] = {0}, factor = READ_AS(uint16_t, &weight);
+    const uint8_t *from = (const uint8_t *)&bytes;
+    if (add)
+        memcpy(lanes, sums, sizeof lanes);
+    for (size_t i = 0; i < sizeof(vec); i++)
+        lanes[i] += (uint16_t)((type == RP_U8 ? from[i] : (int8_t)from[i]) * factor);
+    memcpy(sums, lanes, sizeof lanes);
+}
+
+INLINE vec vec_narrow_q6(rp_type type, vec low, vec high) {
+    const int first = type == RP_U8 ? 0 : INT8_MIN;
+    int16_t lanes[sizeof(vec)];
+    uint8_t bytes[sizeof(vec)];
+    memcpy(lanes, (vec[]){low, high}, sizeof lanes);
+    for (size_t i = 0; i < sizeof(vec); i++)
+        bytes[i] = (uint8_t)clamp((lanes[i] + 32) >> 6, first, first + UINT8_MAX);
+    return READ_AS(vec, bytes);
+}
 
 INLINE vec vec_mul_add(vec sum, vec a, vec b) { return vec_add(sum, vec_mul(a, b)); }
 
@@ -111,17 +130,7 @@ INLINE vec widen_lanes(rp_type type, const char *p) {
 }
 
 /* Out of line, because copies of its branches in every loop take minutes to compile on a board. */
-NOINLINE vec widen_halves(const char *p) { return widen_lanes(RP_F16, p); }
-
-INLINE vec vec_load_quads(const char *p, const int32_t *offsets) {
-    return vec_load(p + offsets[0]);
-}
-INLINE vec vec_pick(vec bytes, vec which) {
-    vec picked;
-    EACH_LANE (i)
-        picked.lane[i] = ((const uint8_t *)&bytes)[READ_AS(int32_t, which.lane + i) + 256];
-    return picked;
-}
+NOINLINE __attribute__((unused)) vec widen_halves(const char *p) { return widen_lanes(RP_F16, p); }
 
 INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v) {
     (void)to_last;
@@ -129,7 +138,6 @@ INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v) {
 }
 
 INLINE vec vec_shuffle_of(const int32_t *lanes) { return READ_AS(vec, lanes); }
-enum { SHUFFLE_COST = 6 };
 INLINE vec vec_shuffle(int count, const vec *from, vec how) {
     (void)count;
     vec picked;
@@ -143,7 +151,16 @@ INLINE vec vec_widen(rp_type type, const char *p) {
     return type == RP_F16 ? widen_halves(p) : widen_lanes(type, p);
 }
 
-INLINE void vec_store_halves(char *p, vec v) {
+INLINE group group_load_halves(const char *p) {
+    return (group){
+        {widen_halves(p), widen_halves(p + 8), widen_halves(p + 16), widen_halves(p + 24)}};
+}
+
+NOINLINE __attribute__((unused)) void narrow_halves(char *p, vec v) {
     EACH_LANE (i)
         memcpy(p + 2 * i, &(uint16_t){half_bits(v.lane[i])}, 2);
+}
+
+INLINE void group_store_halves(char *p, group g) {
+    UNROLL for (int i = 0; i < 4; i++) narrow_halves(p + 8 * i, g.val[i]);
 }

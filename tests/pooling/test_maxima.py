@@ -10,7 +10,7 @@ from support.layouts import PLAIN
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(("mode", "bins"), [("caffe", (1, 1)), ("caffe", (2, 2)), ("acl", (3, 2))])
 def test_tall_narrow_bins_of_every_height(rng, mode, bins, dtype):
-    """These favour stacked rows. The map is taller than any box, so the tile's ring wraps."""
+    """The map is taller than any box, so the tile's ring wraps."""
     tallest = 20 * bins[0]
     height = 2 * tallest + 5
     shape = (1, 67, height, 4)

@@ -1,95 +1,117 @@
-"""Float32 planes have routes of their own, which must give the results that the others give."""
+"""Every route, forced on every kind of job that it can take, against the reference."""
 
 import functools
+import itertools
 
 import numpy as np
 import pytest
-from support.cases import Case, on_every_backend
-from support.inputs import awkward_rois, random_map
-from support.memory import guarded
+from support.cases import Case, on_every_backend, small_case
+from support.inputs import DTYPES, awkward_rois, random_map
+from support.layouts import to_layout, to_nchw
+from support.memory import guarded, run_with_guarded_scratch
+from support.routes import ROUTES, forced
 
 import roipool_native as rp
 
-both_operators = pytest.mark.parametrize("op", ["roi_pool", "roi_align"])
+LAYOUTS = [
+    *itertools.product(["NCHW", "NHWC"], repeat=2),
+    *[(16, 16), (8, "NHWC"), (3, 3), (20, 20), ("NHWC", 16), (32, "NCHW")],
+]
+PLANAR_FLOATS = {"singles", "planes"}
 
 
-def case_on_noise(rng, op, shape, rois, bins):
-    x = random_map(rng, shape)
-    if op == "roi_align":
-        return Case(
-            op, x, rois, output_size=bins, sampling_ratio=int(rng.integers(4)), aligned=True
-        )
-    odd = rng.random(shape) < 0.1
-    x[odd] = rng.choice([np.nan, -np.inf], odd.sum())
-    return Case(op, x, rois, output_size=bins, mode=str(rng.choice(["caffe", "acl"])))
+def can_take(route, op, dtype, channels, layout, out_layout):
+    """What each route must take at least some boxes of. Long sums have a test of their own."""
+    block = {"NCHW": 1, "NHWC": channels}.get(layout, layout)
+    sums = op == "roi_align"
+    if route in PLANAR_FLOATS:
+        return dtype == "float32" and layout == out_layout == "NCHW"
+    return {
+        "long": False,
+        "bytes": sums and "int" in dtype and block > 1,
+        "tiles": True,
+        "direct": block > 1 and (sums or dtype != "float16"),
+        "rows": block <= 4,
+        "points": sums,
+    }[route]
 
 
-def check_routes_agree(case, end):
-    """Among 16 copies of its channels, in channels-last order, a map has to take another route."""
-    channels, place = case.x.shape[1], functools.partial(guarded, end=end)
-    copies = np.tile(np.moveaxis(case.x, 1, 3), 16).copy()
+def run_forced(case, route, layouts, end):
+    run = case.runner(*layouts, functools.partial(guarded, end=end))
 
     def check():
-        kernel, out, _ = case.configured(place=place)
-        kernel.run()
-        case.verify(out)
-        other = getattr(rp, case.op)(copies, case.rois, **case.keywords("NHWC", "NCHW"))
-        np.testing.assert_array_equal(out, other[:, :channels])
+        with forced(route) as ran:
+            run_with_guarded_scratch(run, end)
+        assert route in ran, (layouts, rp.backend())
 
     on_every_backend(check)
 
 
-@both_operators
-@pytest.mark.parametrize("bins", [(2, 4), (3, 7), (2, 9), (1, 14)])
-def test_strips_of_many_widths_and_numbers_of_taps(rng, op, bins):
-    """Bins grow from half a cell to eight, in boxes at the first and at the last cell of a map."""
-    height, width = 8 * bins[0] + 3, 8 * bins[1] + 5
-    steps = [(y, x) for y in (0.5, 1.3, 2.1, 3, 7.4) for x in (0.5, 1, 1.4, 2, 2.6, 3.3, 4, 7)]
-    sizes = (np.array(steps) * bins)[:, ::-1]
-    far = np.tile([width - 1, height - 1], (len(sizes), 1))
-    for image, corners, end in [(0, (0 * far, sizes), "first"), (1, (far - sizes, far), "last")]:
-        rois = np.column_stack([np.full(len(sizes), image), *corners]).astype(np.float32)
-        check_routes_agree(case_on_noise(rng, op, (2, 3, height, width), rois, bins), end)
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("op", ["roi_pool", "roi_align"])
+@pytest.mark.parametrize(
+    "channels", [3, 83, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in (16, 37, 160))]
+)
+def test_every_route_that_can_take_a_case(rng, op, dtype, channels):
+    quants = {"output_quant": None} if "int" in dtype and channels > 40 else {}
+    if "int" in dtype and not quants:
+        quants = {"input_quant": (0.03, 9), "output_quant": (0.05, 100)}
+    case = small_case(rng, op, dtype, channels, (9, 34), 4, output_size=(3, 5), **quants)
+    ends, tried = itertools.cycle(["last", "first", "last"]), 0
+    for route, layouts in itertools.product(ROUTES, LAYOUTS):
+        if can_take(route, op, dtype, channels, *layouts):
+            run_forced(case, route, layouts, next(ends))
+            tried += 1
+    assert tried > len(LAYOUTS)
 
 
-@both_operators
-@pytest.mark.parametrize("width", [3, 4, 7, 8, 9, 15, 17, 33])
-def test_maps_about_as_narrow_as_a_strip(rng, op, width):
-    shape = (2, 2, 5, width)
-    for end in ("first", "last"):
-        rois = awkward_rois(rng, shape, 6, 1)
-        check_routes_agree(case_on_noise(rng, op, shape, rois, (2, 5)), end)
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("size", [(140, 5), (4, 150), (70, 135)])
+def test_long_sums(rng, dtype, size):
+    case = small_case(rng, "roi_align", dtype, 19, size, 1, output_size=(1, 2))
+    for layouts in [("NCHW", "NCHW"), ("NHWC", "NHWC"), (3, "NHWC")]:
+        run_forced(case, "long", layouts, "last")
 
 
-@both_operators
-def test_few_boxes_on_many_planes(rng, op):
-    rois = np.array([[0, 1, 2, 9, 8], [0, 20, 11, 32, 20]], np.float32)
-    check_routes_agree(case_on_noise(rng, op, (1, 75, 21, 33), rois, (3, 6)), "last")
+@pytest.mark.parametrize("op", ["roi_align", "ps_roi_align", "ps_roi_pool"])
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
+def test_an_infinite_cell_makes_a_long_sum_infinite(backend, op, layout):
+    x = np.ones((1, 8, 150, 150), np.float32)
+    x[:, :, [10, 60], [10, 60]] = np.inf
+    out = getattr(rp, op)(to_layout(x, layout), [[0, 0.3, 0.3, 149, 149]], 2, layout=layout)
+    out = to_nchw(out, layout)
+    assert (out[..., 0, 0] == np.inf).all()
+    np.testing.assert_allclose(out[..., 1, 0], 1, 1e-5)
 
 
-@both_operators
-@pytest.mark.parametrize(("channels", "bins"), [(1, (1, 1)), (8, (1, 1)), (2, (2, 2)), (1, (2, 3))])
-def test_a_few_values_a_box(rng, op, channels, bins):
-    shape = (2, channels, 9, 75)
-    for end in ("first", "last"):
-        rois = awkward_rois(rng, shape, 12, 1)
-        check_routes_agree(case_on_noise(rng, op, shape, rois, bins), end)
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
+@pytest.mark.parametrize("ratio", [-1, 1, 2])
+def test_float_routes_add_the_same_terms_in_the_same_order(rng, backend, dtype, ratio):
+    """Otherwise a window, which changes the choice of route, could change a result."""
+    params = {"output_size": (2, 4), "sampling_ratio": ratio, "out_dtype": "float32"}
+    case = small_case(rng, "roi_align", dtype, 20, (17, 40), **params)
+    results = []
+    for route, layout in itertools.product(ROUTES, ["NCHW", "NHWC"]):
+        with forced(route):
+            out = rp.roi_align(to_layout(case.x, layout), case.rois, layout=layout, **case.params)
+        results.append(to_nchw(out, layout))
+    for result in results:
+        np.testing.assert_array_equal(result, results[0])
 
 
-def test_an_infinite_cell_spoils_the_same_sums_on_every_route(rng, backend):
-    x, rois = random_map(rng, (1, 32, 20, 20)), awkward_rois(rng, (1, 32, 20, 20), 40)
-    x[:, :, 5, 5] = np.inf
-    together = rp.roi_align(x, rois, 4)[:, :1]
-    apart = np.concatenate([rp.roi_align(x[:, :1], roi[None], 4) for roi in rois])
-    finite = np.isfinite(together)
-    assert 0 < finite.mean() < 1
-    np.testing.assert_array_equal(finite, np.isfinite(apart))
-    np.testing.assert_array_equal(together[finite], apart[finite])
-
-
-@pytest.mark.parametrize("channels", [2, 4, 8])
-def test_planar_frames_are_not_resized_as_interleaved_ones(rng, channels):
-    frame = random_map(rng, (1, channels, 200, 200), "uint8")
-    for bins in (2, 4, 7):
-        rois = np.float32([[0, 1.3, 1.3, 1.3 + step * bins, 190] for step in (1.5, 2.7, 3.9)])
-        Case("roi_align", frame, rois, output_size=bins, sampling_ratio=1).check()
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("op", ["roi_pool", "roi_align"])
+@pytest.mark.parametrize("layout", ["NHWC", 16])
+def test_rows_of_bins_in_the_order_of_a_large_map(rng, op, dtype, layout):
+    """The map is larger than the cache, and its samples far apart."""
+    shape = (2, 80, 50, 90)
+    params = {"sampling_ratio": 2} if op == "roi_align" else {}
+    if "int" in dtype:
+        params["input_quant"] = (0.1, 7)
+    case = Case(
+        op, random_map(rng, shape, dtype), awkward_rois(rng, shape), output_size=3, **params
+    )
+    for route in "direct", "bytes":
+        if can_take(route, op, dtype, 80, layout, layout):
+            run_forced(case, route, (layout, layout), "last")
+    case.check(layout)

@@ -34,6 +34,28 @@ cdef dict FAULTS = {
 }
 
 
+cdef unsigned forced_route = 0, routes_seen = 0
+
+
+def routes():
+    """Return the names of the ways to pool a box."""
+    names = []
+    while c.rp_route_name(len(names)):
+        names.append(c.rp_route_name(len(names)).decode())
+    return names
+
+
+def force_route(name):
+    """For tests: have new jobs, on any thread, give a route every box that it can take.
+
+    None ends that. Returns the routes that such jobs have run since the last call.
+    """
+    global forced_route, routes_seen
+    seen = {route for index, route in enumerate(routes()) if routes_seen >> index & 1}
+    forced_route, routes_seen = 0 if name is None else 1 << routes().index(name), 0
+    return seen
+
+
 cdef int raise_fault(const c.rp_job *job, c.rp_status status, name_row) except -1:
     if status.fault == c.RP_OK:
         return 0
@@ -142,7 +164,6 @@ cdef class Job:
     """
 
     cdef c.rp_job job
-    cdef const c.rp_pooling_table *table
     cdef readonly size_t scratch_bytes
     cdef readonly double planning_work  # for each box, in every window that has it
     cdef readonly object backend
@@ -159,8 +180,8 @@ cdef class Job:
             check_output(argmax, (x, rois, out))
             self.job.argmax = argmax.tensor
         self.op, self.x, self.rois, self.out, self.argmax = op, x, rois, out, argmax
-        self.backend, self.job.op = backend, &op.op
-        self.table = c.rp_pooling_for(backend.code)
+        self.backend, self.job.op, self.job.forced_route = backend, &op.op, forced_route
+        self.job.backend = backend.code
         self.job.x, self.job.rois, self.job.out = x.tensor, rois.matrix, out.tensor
         self.scratch_bytes = c.rp_pool_scratch(&self.job)
         # C's own estimate allows for the usual two samples.
@@ -208,7 +229,10 @@ cdef class Job:
         with nogil:
             status = c.rp_check_boxes(&self.job, window, &work)
             if status.fault == c.RP_OK and work < limit:
-                status = self.table.pool(&self.job, window, threads, scratch.data)
+                status = c.rp_pool(&self.job, window, threads, scratch.data)
+        global routes_seen
+        if forced_route:
+            routes_seen |= status.routes
         raise_fault(&self.job, status, None)
         return work
 
@@ -248,7 +272,6 @@ cdef class Gradient:
     """The gradient of max pooling, bound to its arrays. A window's rows are images of `out`."""
 
     cdef c.rp_gradient job
-    cdef const c.rp_pooling_table *table
     cdef tuple operands
     cdef readonly size_t scratch_bytes
 
@@ -259,7 +282,7 @@ cdef class Gradient:
         self.operands = grad, rows, starts, argmax, out
         self.job.out, self.job.grad, self.job.argmax = out.tensor, grad.tensor, argmax.tensor
         self.job.rows, self.job.starts = &rows[0], &starts[0]
-        self.table = c.rp_pooling_for(backend.code)
+        self.job.backend = backend.code
         self.scratch_bytes = c.rp_gradient_scratch(&self.job)
 
     def run(self, images, channels):
@@ -270,4 +293,4 @@ cdef class Gradient:
         )
         cdef Scratch scratch = scratch_of(self.scratch_bytes)
         with nogil:
-            self.table.gradient(&self.job, window, scratch.data)
+            c.rp_pool_gradient(&self.job, window, scratch.data)

@@ -32,6 +32,8 @@ cdef extern from "pooling/pooling.h" nogil:
         uint8_t table[256]
 
     ctypedef struct rp_job:
+        rp_backend backend
+        unsigned forced_route
         const rp_operator *op
         rp_tensor x, out, argmax
         rp_matrix rois
@@ -40,17 +42,17 @@ cdef extern from "pooling/pooling.h" nogil:
         rp_fault fault
         ptrdiff_t row
         double value
+        unsigned routes
 
     ctypedef struct rp_gradient:
+        rp_backend backend
         rp_tensor out, grad, argmax
         const int64_t *rows
         const int64_t *starts
 
-    ctypedef struct rp_pooling_table:
-        rp_status (*pool)(const rp_job *, rp_window, int, void *) noexcept nogil
-        void (*gradient)(const rp_gradient *, rp_window, void *) noexcept nogil
-
-    const rp_pooling_table *rp_pooling_for(rp_backend)
+    rp_status rp_pool(const rp_job *, rp_window, int, void *)
+    void rp_pool_gradient(const rp_gradient *, rp_window, void *)
+    const char *rp_route_name(int)
     rp_status rp_check_boxes(const rp_job *, rp_window, double *)
     size_t rp_pool_scratch(const rp_job *)
     size_t rp_gradient_scratch(const rp_gradient *)

@@ -1,0 +1,45 @@
+/* The last step of a route: from staged bins to the output. */
+#ifndef RP_POOLING_EMIT_H
+#define RP_POOLING_EMIT_H
+
+#include "route.h"
+#include "slice.h"
+
+INLINE patch band_patch(const rp_run *r, const rp_box *box, rp_range band) {
+    return (patch){box->row, band.start, 0, range_size(band) * r->job->out.width};
+}
+
+/* Sets `bytes` bytes to `value` for each empty bin of a band. */
+void rp_fill_empty_bins(const rp_run *r, const rp_box *box, rp_range band, strided rows,
+                        ptrdiff_t to_bin, ptrdiff_t bytes, int value);
+
+/* The byte that an empty bin is made of, in some lanes. */
+INLINE int empty_byte(const rp_run *r, reduction lanes) {
+    return has_float_lanes(lanes) ? 0 : r->job->op->input_zero;
+}
+
+/* Converts staged lines to the output's type, and returns the bytes that each has become. */
+INLINE ptrdiff_t convert_staged(const rp_run *r, reduction lanes, ptrdiff_t lines) {
+    const rp_operator *op = r->job->op;
+    if (r->job->out.type == RP_F32)
+        return LINE;
+    /* A maximum goes back to the input's own integers, and from there through the table. */
+    int zero = lanes == SUM_F32 ? op->output_zero : op->input_zero;
+    return r->loops.leave_lanes(r->job->out.type, lanes, zero, op->requantize ? op->table : NULL,
+                                r->w.staged, lines);
+}
+
+/* As write_patch. Whole planes are adjacent, so they can be put together and written as a block. */
+INLINE void emit(const rp_run *r, const slice *s, patch p, strided lines) {
+    const ptrdiff_t plane = p.cells * s->size, bytes = s->channels * plane;
+    if (!(r->loops.write_block && r->large_output && s->tensor->block == 1 &&
+          plane == s->tensor->plane_stride && bytes >= 4 * LINE)) {
+        write_patch(&r->loops, s, p, lines);
+        return;
+    }
+    char *to = patch_start(s, p), *block = r->w.outgoing + (uintptr_t)to % LINE;
+    r->loops.to_planes(s->size, (strided){block, plane}, lines, s->channels, p.cells);
+    r->loops.write_block(to, block, bytes);
+}
+
+#endif

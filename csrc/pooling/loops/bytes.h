@@ -1,0 +1,90 @@
+/* The weighted sum of some rows of bytes, which both forms of the 8-bit loops start from. */
+#ifndef RP_POOLING_LOOPS_BYTES_H
+#define RP_POOLING_LOOPS_BYTES_H
+
+#include "pooling/loops.h"
+#include "simd.h"
+
+/* 64 bytes are twice as many lines of 16-bit lanes. */
+typedef struct {
+    group half[2];
+} wide_line;
+
+#define EACH_WIDE(i) UNROLL for (int i = 0; i < 2 * GROUP_VECS; i++)
+#define WIDE(line, i) (line).half[(i) / GROUP_VECS].val[(i) % GROUP_VECS]
+
+typedef struct {
+    const char *from[BYTE_TAPS];
+    vec weights[BYTE_TAPS];
+} byte_taps;
+
+INLINE byte_taps hold_taps(int count, const rp_byte_rows *rows) {
+    byte_taps held;
+    UNROLL for (int t = 0; t < count; t++) {
+        held.from[t] = rows->rows[t];
+        held.weights[t] = vec_byte_weight(rows->weights[t]);
+    }
+    return held;
+}
+
+/* Sums a line of each row, and moves on by a step. */
+INLINE wide_line sum_bytes(rp_type type, int count, byte_taps *held, ptrdiff_t step) {
+    group lines[BYTE_TAPS];
+    UNROLL for (int t = 0; t < count; t++) {
+        lines[t] = group_load(held->from[t]);
+        held->from[t] = stepped(held->from[t], step);
+    }
+    finish_loads();
+    wide_line sums;
+    UNROLL for (int t = 0; t < count; t++) {
+        EACH_VEC (i)
+            vec_mul_bytes(type, t > 0, lines[t].val[i], held->weights[t], &WIDE(sums, 2 * i));
+    }
+    return sums;
+}
+
+INLINE wide_line load_wide(const char **p, ptrdiff_t step) {
+    wide_line line;
+    line.half[0] = group_load(*p);
+    *p = stepped(*p, LINE);
+    line.half[1] = group_load(*p);
+    *p = stepped(*p, step - LINE);
+    return line;
+}
+
+INLINE char *store_wide(char *p, wide_line line, ptrdiff_t step) {
+    group_store(p, line.half[0]);
+    p = stepped(p, LINE);
+    group_store(p, line.half[1]);
+    return stepped(p, step - LINE);
+}
+
+/* A whole wide line, or only the two vectors that will make one of bytes. */
+INLINE wide_line load_lanes(bool lines, const char **p, ptrdiff_t step) {
+    if (lines)
+        return load_wide(p, step);
+    wide_line line;
+    WIDE(line, 0) = vec_load(*p), WIDE(line, 1) = vec_load(*p + sizeof(vec));
+    *p += step;
+    return line;
+}
+
+INLINE float weight_of(const rp_tap *taps, ptrdiff_t count) {
+    float total = taps[0].weight;
+    for (ptrdiff_t t = 1; t < count; t++)
+        total += taps[t].weight;
+    return total;
+}
+
+/* Runs `call(count, ...)` with a count from 1 to BYTE_TAPS as a compile-time constant. */
+#define WITH_CONSTANT_COUNT(count, call, ...)                                                      \
+    do {                                                                                           \
+        switch (count) {                                                                           \
+        case 1: call(1, __VA_ARGS__); break;                                                       \
+        case 2: call(2, __VA_ARGS__); break;                                                       \
+        case 3: call(3, __VA_ARGS__); break;                                                       \
+        default: call(4, __VA_ARGS__); break;                                                      \
+        }                                                                                          \
+    } while (0)
+
+#endif

@@ -1,0 +1,168 @@
+/* Moving elements, unchanged, between planes or blocks of channels and lines, one a cell. */
+#include "pooling/loops.h"
+#include "simd.h"
+
+INLINE void transpose_elements(ptrdiff_t size, bool to_lines, strided planes, strided lines,
+                               ptrdiff_t channels, ptrdiff_t cells) {
+    for (ptrdiff_t c = 0; c < channels; c++)
+        for (ptrdiff_t i = 0; i < cells; i++) {
+            char *p = element_at(planes, c, i, size), *l = element_at(lines, i, c, size);
+            memcpy(to_lines ? l : p, to_lines ? p : l, (size_t)size);
+        }
+}
+
+/* Walks along `depth` blocks of planes at once. The last block overlaps its neighbour, unless it
+ * would do so for a single cell, as with 7x7 bins. */
+INLINE void transpose_strip(ptrdiff_t size, bool to_lines, ptrdiff_t depth, strided planes,
+                            strided lines, ptrdiff_t cells, ptrdiff_t lookahead) {
+    const ptrdiff_t side = block_side(size), turns = LINE / (side * size);
+    for (ptrdiff_t turn = 0;;) {
+        do {
+            /* There are more planes than a hardware prefetcher follows. Each has a turn a line. */
+            if (to_lines && depth > 1) {
+                char *later =
+                    planes.data + lookahead + (turn++ & (turns - 1)) * side * planes.pitch;
+                UNROLL for (ptrdiff_t c = 0; c < side; c++)
+                    prefetch_plane(later + c * planes.pitch);
+            }
+            UNROLL for (ptrdiff_t c = 0; c < depth * side; c += side) {
+                char *p = element_at(planes, c, 0, size), *l = element_at(lines, 0, c, size);
+                if (to_lines)
+                    transpose_block(size, l, lines.pitch, p, planes.pitch);
+                else
+                    transpose_block(size, p, planes.pitch, l, lines.pitch);
+            }
+            planes.data += side * size;
+            lines.data += side * lines.pitch;
+        } while ((cells -= side) >= side);
+        if (cells <= 1)
+            break;
+        planes.data -= (side - cells) * size;
+        lines.data -= (side - cells) * lines.pitch;
+        cells = side;
+    }
+    if (cells)
+        transpose_elements(size, to_lines, planes, lines, depth * side, 1);
+}
+
+INLINE void transpose(ptrdiff_t size, bool to_lines, strided planes, strided lines,
+                      ptrdiff_t channels, ptrdiff_t cells) {
+    const ptrdiff_t side = block_side(size);
+    if (cells < side && channels * size == LINE) { /* the longer loop goes inside, unrolled */
+        for (; cells > 0; cells--, planes.data += size, lines.data += lines.pitch)
+            transpose_elements(size, to_lines, planes, lines, LINE / size, 1);
+        return;
+    }
+    if (channels < side || cells < side) {
+        transpose_elements(size, to_lines, planes, lines, channels, cells);
+        return;
+    }
+    for (ptrdiff_t next = 0; next < channels; next += side) {
+        ptrdiff_t c = least(next, channels - side);
+        transpose_strip(size, to_lines, 1, (strided){element_at(planes, c, 0, size), planes.pitch},
+                        (strided){element_at(lines, 0, c, size), lines.pitch}, cells, 0);
+    }
+}
+
+INLINE void transpose_any(ptrdiff_t size, bool to_lines, strided planes, strided lines,
+                          ptrdiff_t channels, ptrdiff_t cells) {
+    if (size == 4)
+        transpose(4, to_lines, planes, lines, channels, cells);
+    else if (size == 2)
+        transpose(2, to_lines, planes, lines, channels, cells);
+    else
+        transpose(1, to_lines, planes, lines, channels, cells);
+}
+
+/* Whole lines of floats, the usual case, have a loop of their own that walks all 16 planes at once.
+ */
+INLINE bool fills_lines(ptrdiff_t size, strided planes, ptrdiff_t channels, ptrdiff_t cells) {
+    return size == 4 && channels == LINE_FLOATS && cells >= block_side(4) &&
+           !share_a_set(planes.pitch);
+}
+
+NOINLINE void floats_to_lines(strided planes, char *lines, ptrdiff_t cells, ptrdiff_t lookahead) {
+    transpose_strip(4, true, LINE_FLOATS / block_side(4), planes, (strided){lines, LINE}, cells,
+                    lookahead);
+}
+
+NOINLINE void floats_to_planes(strided planes, char *lines, ptrdiff_t cells) {
+    transpose_strip(4, false, LINE_FLOATS / block_side(4), planes, (strided){lines, LINE}, cells,
+                    0);
+}
+
+NOINLINE void any_to_lines(ptrdiff_t size, strided planes, char *lines, ptrdiff_t channels,
+                           ptrdiff_t cells) {
+    transpose_any(size, true, planes, (strided){lines, LINE}, channels, cells);
+}
+
+NOINLINE void any_to_planes(ptrdiff_t size, strided planes, strided lines, ptrdiff_t channels,
+                            ptrdiff_t cells) {
+    transpose_any(size, false, planes, lines, channels, cells);
+}
+
+static void planes_to_lines(ptrdiff_t size, strided planes, char *lines, ptrdiff_t channels,
+                            ptrdiff_t cells, ptrdiff_t lookahead) {
+    if (fills_lines(size, planes, channels, cells))
+        floats_to_lines(planes, lines, cells, lookahead);
+    else
+        any_to_lines(size, planes, lines, channels, cells);
+}
+
+static void lines_to_planes(ptrdiff_t size, strided planes, strided lines, ptrdiff_t channels,
+                            ptrdiff_t cells) {
+    if (lines.pitch == LINE && fills_lines(size, planes, channels, cells))
+        floats_to_planes(planes, lines.data, cells);
+    else
+        any_to_planes(size, planes, lines, channels, cells);
+}
+
+/* Copies rows of `piece` to 2 * `piece` bytes as two pieces that overlap. */
+INLINE void copy_pieces(size_t piece, strided to, strided from, ptrdiff_t bytes, ptrdiff_t rows) {
+    ptrdiff_t last = bytes - (ptrdiff_t)piece;
+    for (; rows > 0; rows--, to.data += to.pitch, from.data += from.pitch) {
+        memcpy(to.data, from.data, piece);
+        memcpy(to.data + last, from.data + last, piece);
+    }
+}
+
+/* The stride is too long for a hardware prefetcher. It also sends a row's lines to a few sets of
+ * L1, so they are only fetched as far as L2. */
+INLINE void copy_lines(strided to, strided from, ptrdiff_t rows, ptrdiff_t lookahead) {
+    for (; rows > 0; rows--) {
+        __builtin_prefetch(from.data + lookahead, 0, 2);
+        group line = group_load(from.data);
+        from.data = stepped(from.data, from.pitch);
+        group_store(to.data, line);
+        to.data = stepped(to.data, to.pitch);
+    }
+}
+
+static void copy_rows(strided to, strided from, ptrdiff_t bytes, ptrdiff_t rows,
+                      ptrdiff_t lookahead) {
+    if (to.pitch == bytes && from.pitch == bytes)
+        memcpy(to.data, from.data, (size_t)(bytes * rows));
+    else if (bytes == LINE)
+        copy_lines(to, from, rows, lookahead);
+    else if (bytes > 32)
+        copy_pieces(32, to, from, bytes, rows);
+    else if (bytes > 16)
+        copy_pieces(16, to, from, bytes, rows);
+    else if (bytes >= 8)
+        copy_pieces(8, to, from, bytes, rows);
+    else if (bytes >= 4)
+        copy_pieces(4, to, from, bytes, rows);
+    else if (bytes >= 2)
+        copy_pieces(2, to, from, bytes, rows);
+    else
+        copy_pieces(1, to, from, bytes, rows);
+}
+
+void PER_BACKEND(rp_init_move)(rp_loops *loops) {
+    for (ptrdiff_t size = 1; size <= 4; size *= 2)
+        loops->block_side[size] = block_side(size);
+    loops->vector_floats = VEC_FLOATS;
+    loops->to_lines = planes_to_lines;
+    loops->to_planes = lines_to_planes;
+    loops->copy_rows = copy_rows;
+}

@@ -1,0 +1,154 @@
+/* From float32 planes to float32 planes, transposing nothing.
+ *
+ * The first fold runs along a few vectors of the map's rows. For the second, a shuffle brings each
+ * bin's tap into the bin's own lane, so that a vector holds neighbouring bins of the output. */
+#include "reduce.h"
+
+/* A vector's worth of a box's columns of bins. */
+typedef struct {
+    vec lanes[MOST_STRIP_TAPS], weights[MOST_STRIP_TAPS];
+    ptrdiff_t cell, vectors; /* of a row of the map, which hold all its taps */
+    ptrdiff_t quads[QUADS];  /* the bin that each four lanes start at */
+} strip;
+
+INLINE void plan_strip(const rp_job *job, const rp_axis *x, ptrdiff_t first, strip *s) {
+    strip_extent extent = extent_of_strip(x, first, VEC_FLOATS);
+    s->vectors = extent.vectors;
+    s->cell = least(x->low + extent.cell, job->x.width - s->vectors * VEC_FLOATS);
+    UNROLL for (int q = 0; q < QUADS; q++) s->quads[q] = quad_start(x, first + q * QUAD);
+    for (ptrdiff_t t = 0; t < x->length; t++) {
+        int32_t lanes[VEC_FLOATS];
+        float weights[VEC_FLOATS];
+        UNROLL for (int i = 0; i < VEC_FLOATS; i++) {
+            const rp_tap *tap = bin_taps(x, s->quads[i / QUAD] + i % QUAD) + t;
+            lanes[i] = tap->cell + (int32_t)(x->low - s->cell);
+            weights[i] = tap->weight;
+        }
+        s->lanes[t] = vec_shuffle_of(lanes);
+        s->weights[t] = vec_of(weights);
+    }
+}
+
+/* A strip of a box on some planes. */
+typedef struct {
+    const rp_box *box;
+    const strip *strip;
+    const char *from; /* the first plane, at the box's first row and the strip's first cell */
+    char *to;         /* its output, at the strip's first bin */
+    ptrdiff_t planes, from_plane, from_row, to_plane, to_row;
+} sweep;
+
+/* Reads a row of the strip's cells and fetches those that the next sweep will read in its place. */
+INLINE void read_strip(int vectors, const char **from, const sweep *p, vec *cells) {
+    const ptrdiff_t ahead = p->planes * p->from_plane, bytes = vectors * (ptrdiff_t)sizeof(vec);
+    prefetch_plane(*from + ahead);
+    prefetch_plane(*from + (ahead + bytes - 1));
+    for (int i = 0; i < vectors; i++)
+        cells[i] = vec_load(*from + i * sizeof(vec));
+    *from = stepped(*from, p->from_plane);
+}
+
+/* Unrolled even where `count` is no constant, so that each tap has registers of its own. */
+#define EACH_TAP(t, first, count)                                                                  \
+    UNROLL for (int t = first; t < MOST_STRIP_TAPS; t++) if (t >= (count)) break;                  \
+    else
+
+/* The planes are innermost, so that taps and weights stay in registers. */
+INLINE void sweep_taps(reduction r, int vectors, int height, int width, bool unrolled,
+                       const sweep *job) {
+    const sweep p = *job;
+    const strip held = *p.strip, *s = unrolled ? &held : p.strip;
+    const ptrdiff_t to_last_quad = (s->quads[QUADS - 1] - s->quads[0]) * (ptrdiff_t)sizeof(float);
+    const rp_tap *taps = p.box->y.taps;
+    const char *from[MOST_STRIP_TAPS] = {0};
+    float weights[MOST_STRIP_TAPS] = {0};
+    for (ptrdiff_t row = 0, rows = p.box->y.stop; row < rows; row++, taps += height) {
+        EACH_TAP (t, 0, height) {
+            from[t] = p.from + taps[t].cell * p.from_row;
+            weights[t] = taps[t].weight;
+        }
+        char *to = p.to + row * p.to_row;
+        ptrdiff_t planes = p.planes;
+        do {
+            vec cells[MOST_STRIP_VECTORS], next[MOST_STRIP_VECTORS];
+            read_strip(vectors, from, &p, next);
+            for (int i = 0; i < vectors; i++)
+                cells[i] = vec_begin(r, next[i], vec_splat(weights[0]));
+            EACH_TAP (t, 1, height) {
+                read_strip(vectors, from + t, &p, next);
+                for (int i = 0; i < vectors; i++)
+                    cells[i] = vec_combine(r, cells[i], next[i], vec_splat(weights[t]));
+            }
+            vec total =
+                vec_begin(second_pass(r), vec_shuffle(vectors, cells, s->lanes[0]), s->weights[0]);
+            EACH_TAP (t, 1, width)
+                total =
+                    vec_combine(r, total, vec_shuffle(vectors, cells, s->lanes[t]), s->weights[t]);
+            vec_store_quads(to, to_last_quad, total);
+            to += p.to_plane;
+        } while (--planes);
+    }
+}
+
+INLINE void sweep_rows(reduction r, int vectors, int height, const sweep *p) {
+    switch (p->box->x.length) {
+    case 2: sweep_taps(r, vectors, height, 2, true, p); break;
+    case 3: sweep_taps(r, vectors, height, 3, true, p); break;
+    default: sweep_taps(r, vectors, height, 4, true, p); break;
+    }
+}
+
+/* Two to four taps a side are the usual numbers, and have unrolled loops. */
+INLINE void sweep_vectors(reduction r, int vectors, const sweep *p) {
+    int height = p->box->y.length, width = p->box->x.length;
+    if (least(height, width) < 2 || most(height, width) > 4)
+        sweep_taps(r, vectors, height, width, false, p);
+    else if (height == 2)
+        sweep_rows(r, vectors, 2, p);
+    else if (height == 3)
+        sweep_rows(r, vectors, 3, p);
+    else
+        sweep_rows(r, vectors, 4, p);
+}
+
+INLINE void sweep_as(reduction r, const sweep *p) {
+    switch (p->strip->vectors) {
+    case 1: sweep_vectors(r, 1, p); break;
+    case 2: sweep_vectors(r, 2, p); break;
+    case 3: sweep_vectors(r, 3, p); break;
+    default: sweep_vectors(r, 4, p); break;
+    }
+}
+
+NOINLINE void sweep_planes(reduction r, const sweep *p) {
+    if (r == SUM_F32)
+        sweep_as(SUM_F32, p);
+    else
+        sweep_as(RAW_F32, p);
+}
+
+static void pool_planes(const rp_job *job, const rp_box *box, rp_range channels) {
+    const rp_tensor *x = &job->x, *out = &job->out;
+    const reduction r = takes_maximum(job->op) ? RAW_F32 : SUM_F32;
+    const ptrdiff_t size = sizeof(float), together = share_a_set(x->plane_stride) ? 4 : 8;
+    const char *from = x->data + box->image * x->image_stride + box->y.low * x->row_stride;
+    char *to = out->data + box->row * out->image_stride;
+    strip s;
+    sweep p = {.box = box,
+               .strip = &s,
+               .from_plane = x->plane_stride,
+               .from_row = x->row_stride,
+               .to_plane = out->plane_stride,
+               .to_row = out->row_stride};
+    for (ptrdiff_t bin = 0; bin < out->width; bin += VEC_FLOATS) {
+        plan_strip(job, &box->x, bin, &s);
+        for (ptrdiff_t c = channels.start; c < channels.stop; c += together) {
+            p.planes = least(together, channels.stop - c);
+            p.from = from + c * p.from_plane + s.cell * size;
+            p.to = to + c * p.to_plane + s.quads[0] * size;
+            sweep_planes(r, &p);
+        }
+    }
+}
+
+void PER_BACKEND(rp_init_planes)(rp_loops *loops) { loops->pool_planes = pool_planes; }
