@@ -21,7 +21,6 @@ cdef Py_ssize_t MAX_MAP_SIDE = 2**24
 # Below this many bytes, mapping pages costs more than clearing them.
 cdef Py_ssize_t LEAST_MAPPED = 1 << 17
 
-cdef bint PADDING = False
 cdef object ndarray = np.ndarray, empty = np.empty
 
 
@@ -46,7 +45,7 @@ cdef class Tensor(Operand):
         self.count, self.channels = shape[0], shape[channel]
         self.height, self.width = shape[row], shape[column]
         # How many axes, from the fastest, must have no gaps: see rp_tensor.
-        cdef int tight = 1 if may_be_padded and PADDING else 5
+        cdef int tight = 1 if may_be_padded else 5
         cdef Py_ssize_t block = max(shape[4] if dimensions == 5 else self.channels, 1)
         if dimensions == 5:
             self.channels *= shape[4]
