@@ -88,3 +88,12 @@ def test_a_large_scratch_is_not_kept():
     gradient = rp.roi_pool_backward(one, [[0, 0, 1, 1]], one.astype(int), (1, 1, 2100, 2100))
     assert gradient[0, 0, 0, 1] == gradient.sum() == 1
     assert _scratch.scratch_size() < 16e6
+
+
+@pytest.mark.usefixtures("eager_threads")
+@pytest.mark.parametrize(("layout", "channels"), [("NCHW", 64), ("NHWC", 256)])
+def test_only_a_channels_last_map_is_cut_by_boxes(rng, layout, channels):
+    kernel, seen = small_case(rng, "roi_align", channels=256, count=40).configured(layout)[0], []
+    kernel.run = lambda window, _: seen.append(len(window.channels))
+    rp.schedule(kernel, 2)
+    assert seen == [channels] * 4

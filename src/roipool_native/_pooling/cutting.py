@@ -47,7 +47,7 @@ def cut(
     """Return windows of about equal work, as many for each thread.
 
     Windows with other channels each plan the boxes again, and those with other rows each read the
-    map again, which costs more. So rows are cut only as far as the channels do not go round.
+    map again, which costs more. So rows are cut as far as runs of `unit` channels do not go round.
     """
     if not (rows and channels):
         return []

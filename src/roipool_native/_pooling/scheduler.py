@@ -42,10 +42,12 @@ def _windows(job: Job, window: Window | None, work: float, threads: int) -> list
     rows, channels = window_ranges(window)
     rows = range(job.out.count) if rows is None else rows
     channels = range(job.out.channels) if channels is None else channels
-    unit = cutting.channel_unit(job.x, job.out)
-    if job.planning_work * len(rows) > cutting.WORK_PER_WINDOW:  # only cutting rows divides that
+    threads, unit = cutting.threads_for(work, threads), cutting.channel_unit(job.x, job.out)
+    # A channels-last map is read fastest in whole cells, and only cutting rows divides planning.
+    whole_cells = job.x.block == job.x.channels and len(rows) >= 4 * threads
+    if whole_cells or job.planning_work * len(rows) > cutting.WORK_PER_WINDOW:
         unit = max(unit, len(channels))
-    return cutting.cut(rows, channels, unit, work, job.row_work, cutting.threads_for(work, threads))
+    return cutting.cut(rows, channels, unit, work, job.row_work, threads)
 
 
 def schedule(
