@@ -35,9 +35,9 @@ def main() -> None:
     objects = decoder([network(image)], placement=placement)
     crops = rp.crop(frame, objects.boxes, 8, frame_format="BGR", out_format="RGB")
 
-    np.testing.assert_array_equal(objects.classes, [0, 1, 2])
-    np.testing.assert_allclose(objects.boxes, PATCHES, atol=0.01)
-    np.testing.assert_allclose(crops.mean(axis=(1, 2)), 255 * np.eye(3), atol=1)
+    assert objects.classes.tolist() == [0, 1, 2], objects
+    assert np.allclose(objects.boxes, PATCHES, atol=0.01), objects
+    assert np.allclose(crops.mean(axis=(1, 2)), 255 * np.eye(3), atol=1), crops
     print(f"frame to objects: found {len(objects)} of {len(PATCHES)}, on {rp.backend()}")
 
 
