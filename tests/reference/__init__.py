@@ -4,9 +4,11 @@ Maps are NCHW and hold real values; `dequantize` and `quantize` convert. Boxes a
 """
 
 from .align import multiscale_roi_align, ps_roi_align, pyramid_levels, roi_align
-from .boxes import batched_nms, decode_boxes, detect, nms, prior_box
+from .detection import decode_boxes, detect
 from .numbers import dequantize, quantize
+from .overlap import batched_nms, nms
 from .pooling import ps_roi_pool, roi_pool, roi_pool_backward
+from .priors import prior_box
 
 __all__ = [
     "batched_nms",

@@ -27,7 +27,7 @@ def _numpy_suppress(centres: Array, sizes: Array, scores: Array, classes: Array)
     centres, sizes = centres[order].T.copy(), sizes[order].T.copy()
     low, high, areas = centres - sizes / 2, centres + sizes / 2, sizes[0] * sizes[1]
     alive, kept = np.ones(len(order), bool), list[int]()
-    while len(kept) < MAX_DETECTIONS and alive[best := int(alive.argmax())]:
+    while len(kept) < MAX_DETECTIONS and alive[(best := int(alive.argmax()))]:
         kept.append(best)
         sides = np.minimum(high, high[:, best, None]) - np.maximum(low, low[:, best, None])
         np.maximum(sides, 0, out=sides)

@@ -4,9 +4,7 @@ import math
 
 import numpy as np
 
-from .detection import decode_boxes, detect  # noqa: F401
 from .numbers import f32, pair
-from .overlap import batched_nms, nms  # noqa: F401
 
 
 def _prior_sizes(min_sizes, max_sizes, aspect_ratios, flip, truncate_sizes, max_size_last):
