@@ -4,8 +4,7 @@ rp_box_index rp_lay_out_index(arena *memory, ptrdiff_t count) {
     rp_box_index index = {0};
     float **columns[] = {&index.x1, &index.y1, &index.x2, &index.y2, &index.quota};
     for (size_t i = 0; i < sizeof columns / sizeof *columns; i++)
-        if ((*columns[i] = arena_take(memory, count + FAN_OUT, sizeof(float))))
-            memset(*columns[i], 0, (size_t)(count + FAN_OUT) * sizeof(float));
+        *columns[i] = arena_take(memory, count + FAN_OUT, sizeof(float));
     index.items = arena_take(memory, count, sizeof *index.items);
     index.slots = arena_take(memory, count, sizeof *index.slots);
     index.bounds = arena_take(memory, count, sizeof *index.bounds);
@@ -14,16 +13,15 @@ rp_box_index rp_lay_out_index(arena *memory, ptrdiff_t count) {
     return index;
 }
 
+void rp_clear_index(const rp_box_index *index, ptrdiff_t count) {
+    float *const columns[] = {index->x1, index->y1, index->x2, index->y2, index->quota};
+    for (size_t i = 0; i < sizeof columns / sizeof *columns; i++)
+        if (!interrupted(index->interrupt, count))
+            memset(columns[i], 0, (size_t)(count + FAN_OUT) * sizeof(float));
+}
+
 INLINE float lesser(float a, float b) { return a < b ? a : b; }
 INLINE float greater(float a, float b) { return a > b ? a : b; }
-
-INLINE void set_slot(const rp_box_index *index, ptrdiff_t slot, rp_bounds box) {
-    index->x1[slot] = box.corners[0];
-    index->y1[slot] = box.corners[1];
-    index->x2[slot] = box.corners[2];
-    index->y2[slot] = box.corners[3];
-    index->quota[slot] = box.quota;
-}
 
 INLINE void cover(rp_node *node, unsigned child, rp_bounds box) {
     const float *c = box.corners;
@@ -40,8 +38,8 @@ INLINE void cover(rp_node *node, unsigned child, rp_bounds box) {
 void rp_index_add(const rp_box_index *index, rp_box_group *members, uint32_t item) {
     const rp_bounds box = index->bounds[item];
     if (!members->root) {
-        index->slots[item] = members->start + members->length++;
-        index->items[index->slots[item]] = item;
+        append_to_list(index, members, item, box);
+        return;
     }
     const uint32_t slot = index->slots[item];
     set_slot(index, slot, box);

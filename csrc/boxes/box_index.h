@@ -14,7 +14,6 @@
 #define RP_BOXES_BOX_INDEX_H
 
 #include "core/arena.h"
-#include "core/cpu.h"
 #include "core/interrupt.h"
 #include "core/sort.h"
 
@@ -62,20 +61,26 @@ typedef struct {
 /* Returns true to end the search. */
 typedef bool (*rp_visitor)(void *context, uint32_t item);
 
-typedef struct {
-    /* A list is visited in the order added, a tree in any. */
-    void (*search)(const rp_box_index *index, rp_box_group *members, const rp_bounds *box,
-                   rp_visitor visit, void *context);
-    /* For a list whose bounds are the boxes themselves, which spares the visitor's calls. Returns
-     * the first item whose float32 IoU with `box` exceeds the threshold, or NO_ITEM. */
-    uint32_t (*first_overlap)(const rp_box_index *index, rp_box_group *members,
-                              const rp_bounds *box, double threshold);
-} rp_search_loops;
-
-DECLARE_PER_BACKEND(rp_search_loops, rp_box_search);
-
-/* If the arena has memory, the index is then empty. */
 rp_box_index rp_lay_out_index(arena *memory, ptrdiff_t count);
+
+/* Blanks the first `count` slots. */
+void rp_clear_index(const rp_box_index *index, ptrdiff_t count);
+
+INLINE void set_slot(const rp_box_index *index, ptrdiff_t slot, rp_bounds box) {
+    index->x1[slot] = box.corners[0];
+    index->y1[slot] = box.corners[1];
+    index->x2[slot] = box.corners[2];
+    index->y2[slot] = box.corners[3];
+    index->quota[slot] = box.quota;
+}
+
+INLINE void append_to_list(const rp_box_index *index, rp_box_group *members, uint32_t item,
+                           rp_bounds box) {
+    const uint32_t slot = members->start + members->length++;
+    index->slots[item] = slot;
+    index->items[slot] = item;
+    set_slot(index, slot, box);
+}
 
 void rp_index_add(const rp_box_index *index, rp_box_group *members, uint32_t item);
 void rp_index_remove(const rp_box_index *index, uint32_t item);

@@ -2,7 +2,7 @@
 #ifndef RP_BOXES_NMS_H
 #define RP_BOXES_NMS_H
 
-#include "core/cpu.h"
+#include "boxes/overlap.h"
 #include "core/interrupt.h"
 
 typedef enum {
@@ -29,11 +29,12 @@ typedef struct {
     int64_t *leaders; /* null, or out: each row's best kept suppressor, itself if kept, or -1 */
 } rp_nms;
 
-/* Reads only the rule and the counts, and whether there are groups. */
+/* PTRDIFF_MAX if that is too much to count. Reads only the rule and the counts, and whether there
+ * are groups. */
 size_t rp_nms_scratch(const rp_nms *job);
 
-/* Returns how many rows it kept, or -1 if it was interrupted. `interrupt` may be null. */
-ptrdiff_t rp_suppress(const rp_nms *job, rp_backend backend, void *scratch,
+/* Returns how many rows it kept, or -1 if it was interrupted. */
+ptrdiff_t rp_suppress(const rp_nms *job, const rp_box_loops *loops, void *scratch,
                       rp_interrupt *interrupt);
 
 /* Overlap lowers scores. `nms` has the rule RP_IOU, scores, and no leaders. */
@@ -44,7 +45,7 @@ typedef struct {
 } rp_soft_nms;
 
 size_t rp_soft_nms_scratch(const rp_soft_nms *job);
-ptrdiff_t rp_suppress_softly(const rp_soft_nms *job, rp_backend backend, void *scratch,
+ptrdiff_t rp_suppress_softly(const rp_soft_nms *job, const rp_box_loops *loops, void *scratch,
                              rp_interrupt *interrupt);
 
 #endif

@@ -15,55 +15,57 @@ INLINE ptrdiff_t group_count(const rp_nms *job) {
 void rp_lay_out_nms(rp_nms_boxes *boxes, const rp_nms *job, arena *memory) {
     boxes->job = *job;
     boxes->rows = arena_take(memory, job->count, sizeof *boxes->rows);
-    boxes->next = arena_take(memory, job->count, sizeof *boxes->next);
+    boxes->next = arena_take(memory, job->groups ? job->count : 0, sizeof *boxes->next);
+    boxes->kinds = arena_take(memory, job->count, sizeof *boxes->kinds);
     boxes->shapes = arena_take(memory, job->rule == RP_IOU ? 0 : job->count, sizeof *boxes->shapes);
     boxes->groups = arena_take(memory, group_count(job), sizeof *boxes->groups);
     boxes->index = rp_lay_out_index(memory, job->count);
 }
 
-static ptrdiff_t passing_rows(const rp_nms job, rp_pair *rows) {
-    const double threshold = job.scores_f64 ? job.score_threshold : (float)job.score_threshold;
+/* Lists the rows that pass the score threshold, keyed by their scores as float32. */
+INLINE ptrdiff_t passing_rows(const rp_nms job, bool f64, rp_pair *rows, rp_interrupt *interrupt) {
+    const double threshold = f64 ? job.score_threshold : (float)job.score_threshold;
     ptrdiff_t count = 0;
-    for (ptrdiff_t row = 0; row < job.count; row++) {
-        const double score = job.scores ? real_at(job.scores, job.scores_f64, row) : 0;
-        rows[count] = (uint32_t)row;
-        count += !job.scores || !(isnan(score) || score <= threshold);
+    EACH_UNTIL_INTERRUPTED(row, job.count, interrupt) {
+        const double score = real_at(job.scores, f64, row);
+        rows[count] = pair_of(falling_key((float)score), (uint32_t)row);
+        count += !isnan(score) & !(score <= threshold);
     }
     return count;
 }
 
-/* Half of the 64 bits that rise as the score falls. */
-INLINE uint32_t falling_key_f64(double score, int shift) {
-    const uint64_t bits = READ_AS(uint64_t, &(double){score + 0.0});
-    return (uint32_t)((bits >> 63 ? bits : bits ^ INT64_MAX) >> shift);
-}
-
-/* The sort is stable, so float64 scores can be sorted by their low half and then their high. */
-static void sort_rows(const rp_nms job, rp_pair *rows, ptrdiff_t count, const rp_box_index *index) {
-    for (int shift = job.scores_f64 ? 0 : 32; shift < 64; shift += 32) {
-        if (interrupted(index->interrupt, 32 * (int64_t)count))
-            return;
-        for (ptrdiff_t i = 0; i < count; i++) {
+static void sort_rows(const rp_nms_boxes *boxes) {
+    rp_pair *rows = boxes->rows, *spare = boxes->index.pairs;
+    rp_interrupt *interrupt = boxes->index.interrupt;
+    if (!boxes->job.scores_f64) {
+        rp_sort_scores(rows, spare, boxes->count, interrupt);
+        return;
+    }
+    const double *scores = boxes->job.scores;
+    for (int shift = 0; shift < 64; shift += 32) {
+        EACH_UNTIL_INTERRUPTED(i, boxes->count, interrupt) {
             const uint32_t row = pair_payload(rows[i]);
-            const uint32_t key = job.scores_f64
-                                     ? falling_key_f64(((const double *)job.scores)[row], shift)
-                                     : falling_key(((const float *)job.scores)[row]);
-            rows[i] = pair_of(key, row);
+            rows[i] = pair_of((uint32_t)(wide_falling_key(scores[row]) >> shift), row);
         }
-        rp_sort(rows, index->pairs, count);
+        rp_sort_scores(rows, spare, boxes->count, interrupt);
     }
 }
 
 /* Links the items of each group, and gives the group slots for them all. */
 static void form_groups(const rp_nms_boxes *boxes) {
     const int64_t *labels = boxes->job.groups;
-    const ptrdiff_t count = group_count(&boxes->job);
+    if (!labels) {
+        *boxes->groups = (rp_box_group){.capacity = (uint32_t)boxes->count};
+        return;
+    }
+    const ptrdiff_t count = group_count(&boxes->job), last = boxes->count - 1;
     rp_box_group *groups = memset(boxes->groups, 0, (size_t)count * sizeof *groups);
     rp_pair *rows = boxes->rows;
     uint32_t *next = boxes->next;
-    for (ptrdiff_t item = boxes->count - 1; item >= 0; item--) {
+    EACH_UNTIL_INTERRUPTED(i, boxes->count, boxes->index.interrupt) {
+        const ptrdiff_t item = last - i;
         const uint32_t row = pair_payload(rows[item]);
-        const uint64_t label = labels ? (uint64_t)labels[row] : 0;
+        const uint64_t label = (uint64_t)labels[row];
         const uint32_t g = label < (uint64_t)count ? (uint32_t)label : 0;
         rows[item] = pair_of(g, row);
         next[item] = groups[g].start; /* until the loop below, its first item so far */
@@ -111,22 +113,31 @@ static rp_rotated frame_for(const rp_nms_boxes *boxes) {
     return frame;
 }
 
-static bool never(void) { return false; }
-
-void rp_list_items(rp_nms_boxes *boxes, bool sorted, rp_backend backend, rp_interrupt *interrupt) {
+bool rp_list_items(rp_nms_boxes *boxes, bool sorted, const rp_box_loops *loops,
+                   rp_interrupt *interrupt) {
     const rp_nms *job = &boxes->job;
-    boxes->no_interrupt = (rp_interrupt){.poll = never};
-    boxes->index.interrupt = interrupt ? interrupt : &boxes->no_interrupt;
-    boxes->loops = FOR_BACKEND(rp_box_search, backend);
-    boxes->count = passing_rows(*job, boxes->rows);
-    if (sorted && job->scores)
-        sort_rows(*job, boxes->rows, boxes->count, &boxes->index);
+    rp_pair *rows = boxes->rows;
+    boxes->index.interrupt = interrupt;
+    boxes->loops = loops;
+    if (job->scores) {
+        boxes->count = job->scores_f64 ? passing_rows(*job, true, rows, interrupt)
+                                       : passing_rows(*job, false, rows, interrupt);
+        if (sorted)
+            sort_rows(boxes);
+    } else {
+        boxes->count = job->count;
+        EACH_UNTIL_INTERRUPTED(row, job->count, interrupt) { rows[row] = (uint32_t)row; }
+    }
     form_groups(boxes);
+    rp_clear_index(&boxes->index, boxes->count);
+    if (interrupt->raised)
+        return false;
     boxes->frame = frame_for(boxes);
     const double threshold = job->iou_threshold < 1 ? job->iou_threshold : 1;
     boxes->distance_limit = job->rule == RP_PROBIOU ? rp_distance_limit(threshold) : 0;
     /* The slack covers the rounding of the search and of the exact test. */
     boxes->quota_per_area = (float)(0.999 * threshold / (1 + threshold));
+    return true;
 }
 
 /* Rounds corners that are in the frame outwards. Those out of range are clamped, which
@@ -184,6 +195,6 @@ static rp_box_kind measure_f64(rp_nms_boxes *boxes, uint32_t item) {
 
 rp_box_kind rp_measure_item(rp_nms_boxes *boxes, uint32_t item) {
     if (is_plain(&boxes->job))
-        return measure_plain(boxes, item);
+        return measure_plain(boxes, item, boxes->index.bounds + item);
     return boxes->job.rule == RP_IOU ? measure_f64(boxes, item) : measure_rotated(boxes, item);
 }

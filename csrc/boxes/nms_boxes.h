@@ -18,13 +18,13 @@ typedef union {
 typedef struct {
     rp_nms job;
     ptrdiff_t count;
-    rp_pair *rows;            /* by item: its group and its row */
-    uint32_t *next;           /* by item: the next of its group, or 0 */
+    rp_pair *rows;            /* by item: its group, if there are groups, and its row */
+    uint32_t *next;           /* by item, if there are groups: the next of its group, or 0 */
+    uint8_t *kinds;           /* by item, for the caller to fill */
     rp_rotated_shape *shapes; /* by item, for the rotated rules */
     rp_box_group *groups;
     rp_box_index index;
-    const rp_search_loops *loops;
-    rp_interrupt no_interrupt;
+    const rp_box_loops *loops;
     rp_rotated frame;      /* whose centre and axes the bounds use */
     double distance_limit; /* for ProbIoU */
     float quota_per_area;
@@ -35,8 +35,15 @@ typedef enum { RP_NOT_FINITE, RP_NO_AREA, RP_BOUNDED } rp_box_kind;
 
 void rp_lay_out_nms(rp_nms_boxes *boxes, const rp_nms *job, arena *memory);
 
-/* Numbers the items by falling score if `sorted`, and otherwise by row. */
-void rp_list_items(rp_nms_boxes *boxes, bool sorted, rp_backend backend, rp_interrupt *interrupt);
+/* Whether the bytes of a layout could wrap around, as on a 32-bit system. */
+INLINE bool too_large(const rp_nms *job) {
+    return most(job->count, job->groups ? job->group_count : 0) > PTRDIFF_MAX / 128;
+}
+
+/* Numbers the items by falling score if `sorted`, and otherwise by row. Returns false if it was
+ * interrupted. */
+bool rp_list_items(rp_nms_boxes *boxes, bool sorted, const rp_box_loops *loops,
+                   rp_interrupt *interrupt);
 
 /* Fills an item's bounds, if it has any, and its shape. */
 rp_box_kind rp_measure_item(rp_nms_boxes *boxes, uint32_t item);
@@ -45,7 +52,11 @@ INLINE ptrdiff_t row_of(const rp_nms_boxes *boxes, uint32_t item) {
     return pair_payload(boxes->rows[item]);
 }
 INLINE rp_box_group *group_of_item(const rp_nms_boxes *boxes, uint32_t item) {
-    return boxes->groups + pair_key(boxes->rows[item]);
+    return boxes->groups + (boxes->job.groups ? pair_key(boxes->rows[item]) : 0);
+}
+/* Returns 0 after the last. */
+INLINE uint32_t next_in_group(const rp_nms_boxes *boxes, uint32_t item) {
+    return boxes->job.groups ? boxes->next[item] : item + 1 < (size_t)boxes->count ? item + 1 : 0;
 }
 
 /* A tiny quota may have been rounded up by more than its slack, so it is dropped. */
@@ -57,11 +68,11 @@ INLINE float quota_of(const rp_nms_boxes *boxes, float area) {
 /* The usual job, of float32 corners. They are their own bounds. */
 INLINE bool is_plain(const rp_nms *job) { return job->rule == RP_IOU && !job->boxes_f64; }
 
-INLINE rp_box_kind measure_plain(const rp_nms_boxes *boxes, uint32_t item) {
+INLINE rp_box_kind measure_plain(const rp_nms_boxes *boxes, uint32_t item, rp_bounds *bounds) {
     const float *row = (const float *)boxes->job.boxes + 4 * row_of(boxes, item);
     const float x1 = row[0], y1 = row[1], x2 = row[2], y2 = row[3], area = (x2 - x1) * (y2 - y1);
     if (x2 - x1 > 0 && area > 0 && area <= FLT_MAX) {
-        boxes->index.bounds[item] = (rp_bounds){{x1, y1, x2, y2}, quota_of(boxes, area)};
+        *bounds = (rp_bounds){{x1, y1, x2, y2}, quota_of(boxes, area)};
         return RP_BOUNDED;
     }
     /* An area that overflows makes every IoU 0 or NaN, as no area does. */

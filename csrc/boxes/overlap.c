@@ -1,5 +1,7 @@
 #include "boxes/overlap.h"
 
+#include "boxes/loops.h"
+
 /* A sum of two floats that is made in double and then rounded is their sum in float. */
 void rp_to_xyxy(rp_box_rows rows, rp_row_format format, void *corners) {
     const bool f64 = rows.f64;
@@ -40,9 +42,10 @@ ptrdiff_t rp_first_beyond(const void *values, bool f64, ptrdiff_t count, double 
     return -1;
 }
 
-void rp_box_iou(rp_box_rows a, rp_box_rows b, float *out, ptrdiff_t pitch, rp_backend backend) {
+void rp_box_iou(rp_box_rows a, rp_box_rows b, float *out, ptrdiff_t pitch,
+                const rp_box_loops *loops) {
     if (!a.f64) {
-        FOR_BACKEND(rp_overlap, backend)->iou_matrix(a, b, out, pitch);
+        loops->iou_matrix(a, b, out, pitch);
         return;
     }
     for (ptrdiff_t i = 0; i < a.count; i++)

@@ -2,7 +2,9 @@
 #ifndef RP_BOXES_OVERLAP_H
 #define RP_BOXES_OVERLAP_H
 
-#include "core/cpu.h"
+#include "core/base.h"
+
+typedef struct rp_box_loops rp_box_loops; /* in loops.h */
 
 /* Dense rows of float, or of double. */
 typedef struct {
@@ -51,12 +53,7 @@ ptrdiff_t rp_first_beyond(const void *values, bool f64, ptrdiff_t count, double 
 
 /* Fills `out`, whose rows are `pitch` floats apart, with the IoU of each of `a` with each of `b`.
  * Both have one type, in which no area overflows. */
-void rp_box_iou(rp_box_rows a, rp_box_rows b, float *out, ptrdiff_t pitch, rp_backend backend);
-
-typedef struct {
-    void (*iou_matrix)(rp_box_rows a, rp_box_rows b, float *out, ptrdiff_t pitch);
-} rp_overlap_loops;
-
-DECLARE_PER_BACKEND(rp_overlap_loops, rp_overlap);
+void rp_box_iou(rp_box_rows a, rp_box_rows b, float *out, ptrdiff_t pitch,
+                const rp_box_loops *loops);
 
 #endif

@@ -165,7 +165,7 @@ static ptrdiff_t take_hits(selector *s, const tile *t, ptrdiff_t top, ptrdiff_t 
     if (!across)
         block = (rp_matrix){block.data, block.type,          block.columns,
                             rows,       block.column_stride, block.row_stride};
-    const ptrdiff_t count = s->scan->reaching(&block, &s->score_floor, s->hits);
+    const ptrdiff_t count = s->loops->reaching(&block, &s->score_floor, s->hits);
     const uint32_t width = (uint32_t)block.columns;
     for (ptrdiff_t i = 0; i < count; i++) {
         const uint32_t line = s->hits[i] / width, place = s->hits[i] % width;
@@ -205,10 +205,14 @@ static void scan_anchors(selector *s, const tile *t, ptrdiff_t top, ptrdiff_t ro
 static void scan_by_objectness(selector *s, const tile *t) {
     const rp_matrix *o = &t->objectness;
     const rp_matrix run = {o->data, o->type, 1, o->rows, 0, o->row_stride};
-    const ptrdiff_t count = s->scan->reaching(&run, &s->objectness_floor, s->rows);
+    const ptrdiff_t count = s->loops->reaching(&run, &s->objectness_floor, s->rows);
     const ptrdiff_t size = type_size(t->scores.type);
     const ptrdiff_t chunk = t->scores.row_stride == size && size < 8 ? CHUNK / size : 1;
     interrupted(s->list.interrupt, o->rows);
+    if (2 * count > o->rows) { /* it rules out too few to pay, as in YOLOv6, where it is always 1 */
+        scan_anchors(s, t, 0, o->rows);
+        return;
+    }
     for (ptrdiff_t i = 0; i < count && !s->list.interrupt->raised;) {
         const ptrdiff_t top = s->rows[i], rows = top + chunk <= o->rows ? chunk : 1;
         for (s->left_out = UINT32_MAX; i < count && s->rows[i] < top + rows; i++)
@@ -295,11 +299,11 @@ static void select_level(selector *s, uint32_t first_anchor) {
                        first_anchor + (uint32_t)(row * in_row + slot), (uint32_t)slots);
 }
 
-ptrdiff_t rp_select(const rp_selection *job, rp_backend backend, ptrdiff_t capacity, void *scratch,
-                    rp_interrupt *interrupt) {
+ptrdiff_t rp_select(const rp_selection *job, const rp_box_loops *loops, ptrdiff_t capacity,
+                    void *scratch, rp_interrupt *interrupt) {
     if (job->limit == 0 || job->classes <= (job->background >= 0))
         return 0;
-    selector s = {.job = job, .scan = FOR_BACKEND(rp_scan, backend)};
+    selector s = {.job = job, .loops = loops};
     s.ranks_logits = ranks_logits(job);
     arena memory = arena_over(scratch);
     lay_out(&s, capacity, &memory);

@@ -7,6 +7,8 @@
 #include "core/cpu.h"
 #include "core/interrupt.h"
 
+typedef struct rp_box_loops rp_box_loops; /* in loops.h */
+
 /* A grid of cells with `slots` anchors in each. A plain table is one row with one slot a cell. */
 typedef struct {
     ptrdiff_t rows, columns, slots;
@@ -53,8 +55,8 @@ size_t rp_select_scratch(const rp_selection *job, ptrdiff_t capacity);
 
 /* Returns how many candidates it left in the scratch, or -1 if interrupted. A count above
  * `capacity` means that they did not fit, and is the capacity to ask for. */
-ptrdiff_t rp_select(const rp_selection *job, rp_backend backend, ptrdiff_t capacity, void *scratch,
-                    rp_interrupt *interrupt);
+ptrdiff_t rp_select(const rp_selection *job, const rp_box_loops *loops, ptrdiff_t capacity,
+                    void *scratch, rp_interrupt *interrupt);
 
 /* Copies out places [start, stop) of the order, best first. `ranks`, which may be null, gets what
  * they were ordered by: with a sigmoid and `rank_by_logit`, their logits. */

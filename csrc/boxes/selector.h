@@ -2,8 +2,8 @@
 #ifndef RP_BOXES_SELECTOR_H
 #define RP_BOXES_SELECTOR_H
 
+#include "boxes/loops.h"
 #include "boxes/ranking.h"
-#include "boxes/scan.h"
 #include "boxes/selection.h"
 
 /* Evenly spaced anchors of one level. */
@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     const rp_selection *job;
     const rp_level *level;
-    const rp_scan_table *scan;
+    const rp_box_loops *loops;
     rp_ranking list;
     bool ranks_logits;
 

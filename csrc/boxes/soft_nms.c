@@ -1,7 +1,7 @@
 /* Soft NMS. Every box is in the index, and the best one lowers the scores of those that it finds
  * there. A tournament picks the best. Scores only fall, so an entry in it is brought up to date
  * only when it wins. */
-#include "boxes/nms_boxes.h"
+#include "boxes/loops.h"
 
 /* Scores are positive, so their bits have their order. A box that is out has a score of 0. */
 typedef struct {
@@ -11,7 +11,6 @@ typedef struct {
 typedef struct {
     rp_nms_boxes boxes;
     double *scores;    /* by item */
-    uint8_t *kinds;    /* by item */
     entry *tournament; /* node i is the better of 2i and 2i + 1; the items are its second half */
     rp_pair *found;    /* the end of the items that a search has listed in the index's pairs */
     double sigma, score_threshold;
@@ -20,11 +19,12 @@ typedef struct {
 static void lay_out(soft_state *s, const rp_soft_nms *job, arena *memory) {
     rp_lay_out_nms(&s->boxes, &job->nms, memory);
     s->scores = arena_take(memory, job->nms.count, sizeof *s->scores);
-    s->kinds = arena_take(memory, job->nms.count, sizeof *s->kinds);
     s->tournament = arena_take(memory, 2 * job->nms.count, sizeof *s->tournament);
 }
 
 size_t rp_soft_nms_scratch(const rp_soft_nms *job) {
+    if (too_large(&job->nms))
+        return PTRDIFF_MAX;
     soft_state s;
     arena memory = arena_over(NULL);
     lay_out(&s, job, &memory);
@@ -58,10 +58,10 @@ static bool enter_items(soft_state *s) {
         if (interrupted(boxes->index.interrupt, PAIR_WORK))
             return false;
         const double score = real_at(boxes->job.scores, boxes->job.scores_f64, row_of(boxes, item));
-        s->kinds[item] = (uint8_t)rp_measure_item(boxes, item);
-        s->scores[item] = s->kinds[item] != RP_NOT_FINITE && score > 0 ? score : 0;
+        boxes->kinds[item] = (uint8_t)rp_measure_item(boxes, item);
+        s->scores[item] = boxes->kinds[item] != RP_NOT_FINITE && score > 0 ? score : 0;
         s->tournament[boxes->count + item] = entry_of(s, item);
-        if (s->kinds[item] == RP_BOUNDED)
+        if (boxes->kinds[item] == RP_BOUNDED)
             rp_index_add(&boxes->index, group_of_item(boxes, item), item);
     }
     for (ptrdiff_t node = boxes->count - 1; node > 0; node--)
@@ -106,7 +106,7 @@ static void decay_around(soft_state *s, uint32_t best) {
         rp_build_tree(&boxes->index, members, 0);
 }
 
-ptrdiff_t rp_suppress_softly(const rp_soft_nms *job, rp_backend backend, void *scratch,
+ptrdiff_t rp_suppress_softly(const rp_soft_nms *job, const rp_box_loops *loops, void *scratch,
                              rp_interrupt *interrupt) {
     const double threshold = job->nms.score_threshold;
     soft_state s = {.sigma = job->sigma,
@@ -115,9 +115,7 @@ ptrdiff_t rp_suppress_softly(const rp_soft_nms *job, rp_backend backend, void *s
     lay_out(&s, job, &memory);
     if (job->sigma > 0)
         s.boxes.job.iou_threshold = 0;
-    rp_list_items(&s.boxes, false, backend, interrupt);
-    interrupt = s.boxes.index.interrupt;
-    if (!enter_items(&s))
+    if (!rp_list_items(&s.boxes, false, loops, interrupt) || !enter_items(&s))
         return -1;
 
     ptrdiff_t kept = 0;
@@ -128,7 +126,7 @@ ptrdiff_t rp_suppress_softly(const rp_soft_nms *job, rp_backend backend, void *s
             job->nms.kept[kept] = row_of(&s.boxes, item);
             job->kept_scores[kept++] = (float)s.scores[item];
             s.scores[item] = 0;
-            if (s.kinds[item] == RP_BOUNDED)
+            if (s.boxes.kinds[item] == RP_BOUNDED)
                 decay_around(&s, item);
         }
         replay(&s, item);

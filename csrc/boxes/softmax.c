@@ -86,8 +86,8 @@ static void judge_softmax(selector *s, const tile *t, uint32_t row) {
 
 void rp_select_by_softmax(selector *s, const tile *t) {
     const bool ruling_out = s->job->background >= 0 && s->lead_over_background > -INFINITY;
-    const ptrdiff_t count = ruling_out ? s->scan->leading(&t->scores, s->job->background,
-                                                          s->lead_over_background, s->rows)
+    const ptrdiff_t count = ruling_out ? s->loops->leading(&t->scores, s->job->background,
+                                                           s->lead_over_background, s->rows)
                                        : t->scores.rows;
     interrupted(s->list.interrupt, (int64_t)t->scores.rows * t->scores.columns);
     for (ptrdiff_t i = 0; i < count; i++) {

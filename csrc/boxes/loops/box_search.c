@@ -1,9 +1,5 @@
 /* Searching a box index: one box against the 16 of a leaf or a node at a time. */
-#include "boxes/box_index.h"
-#include "boxes/overlap.h"
-#include "simd.h"
-
-_Static_assert((int)FAN_OUT == (int)LINE_FLOATS, "a leaf is one group of vectors");
+#include "boxes/loops/leaves.h"
 
 typedef struct {
     const rp_box_index *index;
@@ -13,36 +9,11 @@ typedef struct {
     void *context;
 } query;
 
-/* Negative where they are apart. */
-INLINE group shared_lengths(const float *lows, const float *highs, float low, float high) {
-    group starts = group_load((const char *)lows), ends = group_load((const char *)highs);
-    EACH_VEC (i)
-        ends.val[i] =
-            vec_sub(vec_min(vec_splat(high), ends.val[i]), vec_max(vec_splat(low), starts.val[i]));
-    return ends;
-}
-
 INLINE group at_most(group lengths, const float *limits) {
     const group limit = group_load((const char *)limits);
     EACH_VEC (i)
         lengths.val[i] = vec_min(lengths.val[i], limit.val[i]);
     return lengths;
-}
-
-/* Quotas are never negative, so only one of the two lengths needs to be kept from being so. */
-INLINE unsigned over_quota(group widths, group heights, const float *quotas, float quota) {
-    group over = group_load((const char *)quotas);
-    EACH_VEC (i)
-        over.val[i] = vec_above(vec_mul(vec_max(vec_splat(0), widths.val[i]), heights.val[i]),
-                                vec_add(over.val[i], vec_splat(quota)));
-    return group_bits(over);
-}
-
-INLINE unsigned leaf_lanes(const rp_box_index *index, const rp_bounds *box, ptrdiff_t slot) {
-    const float *c = box->corners;
-    return over_quota(shared_lengths(index->x1 + slot, index->x2 + slot, c[0], c[2]),
-                      shared_lengths(index->y1 + slot, index->y2 + slot, c[1], c[3]),
-                      index->quota + slot, box->quota);
 }
 
 typedef struct {
@@ -90,14 +61,8 @@ static bool search_node(const query *q, const rp_node *node, ptrdiff_t start, ui
     return false;
 }
 
-INLINE void count_work(const rp_box_index *index, rp_box_group *members, ptrdiff_t last_slot) {
-    const int64_t leaves = (last_slot - (ptrdiff_t)members->start) >> FAN_OUT_BITS;
-    members->vectors_searched += leaves * GROUP_VECS;
-    index->interrupt->work += leaves * LEAF_WORK;
-}
-
-static void search(const rp_box_index *index, rp_box_group *members, const rp_bounds *box,
-                   rp_visitor visit, void *context) {
+void PER_BACKEND(rp_search_index)(const rp_box_index *index, rp_box_group *members,
+                                  const rp_bounds *box, rp_visitor visit, void *context) {
     const ptrdiff_t start = members->start;
     const query q = {index, box, start + (ptrdiff_t)members->length, visit, context};
     if (members->root) {
@@ -107,21 +72,3 @@ static void search(const rp_box_index *index, rp_box_group *members, const rp_bo
     const ptrdiff_t last = search_leaves(&q, start, q.end);
     count_work(index, members, last < 0 ? q.end : last);
 }
-
-static uint32_t first_overlap(const rp_box_index *index, rp_box_group *members,
-                              const rp_bounds *box, double threshold) {
-    const ptrdiff_t end = (ptrdiff_t)members->start + (ptrdiff_t)members->length;
-    for (ptrdiff_t slot = members->start; slot < end; slot += FAN_OUT)
-        for (unsigned lanes = leaf_lanes(index, box, slot); lanes; lanes &= lanes - 1) {
-            const ptrdiff_t i = slot + __builtin_ctz(lanes);
-            const float other[4] = {index->x1[i], index->y1[i], index->x2[i], index->y2[i]};
-            if (i < end && iou_f32(other, box->corners) > threshold) {
-                count_work(index, members, slot);
-                return index->items[i];
-            }
-        }
-    count_work(index, members, end);
-    return NO_ITEM;
-}
-
-const rp_search_loops PER_BACKEND(rp_box_search) = {search, first_overlap};

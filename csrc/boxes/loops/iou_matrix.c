@@ -1,5 +1,5 @@
 /* The IoU of every pair of float32 boxes: a row's box against a vector of columns at a time. */
-#include "boxes/overlap.h"
+#include "boxes/loops.h"
 #include "simd.h"
 
 /* Columns that are transposed at a time, on the stack. */
@@ -34,7 +34,7 @@ INLINE void fill_row(const float *box, const columns *c, ptrdiff_t count, float 
     }
 }
 
-static void iou_matrix(rp_box_rows a, rp_box_rows b, float *out, ptrdiff_t pitch) {
+void PER_BACKEND(rp_iou_matrix)(rp_box_rows a, rp_box_rows b, float *out, ptrdiff_t pitch) {
     const float *rows = a.data;
     for (ptrdiff_t start = 0; start < b.count; start += BLOCK) {
         const float *first = (const float *)b.data + 4 * start;
@@ -55,5 +55,3 @@ static void iou_matrix(rp_box_rows a, rp_box_rows b, float *out, ptrdiff_t pitch
             fill_row(rows + 4 * i, &c, count, out + i * pitch + start);
     }
 }
-
-const rp_overlap_loops PER_BACKEND(rp_overlap) = {iou_matrix};

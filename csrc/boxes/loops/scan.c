@@ -1,5 +1,5 @@
 /* The scan tests 64 bytes of eight rows at once, and looks closer only where one passes. */
-#include "boxes/scan.h"
+#include "boxes/loops.h"
 #include "simd.h"
 
 enum { ROWS_AT_ONCE = 8 };
@@ -171,7 +171,7 @@ NOINLINE uint16_t *list_hits(const rp_matrix *block, const rp_floor *floor, ptrd
 #undef CASE
 }
 
-static ptrdiff_t reaching(const rp_matrix *block, const rp_floor *floor, uint16_t *hits) {
+ptrdiff_t PER_BACKEND(rp_reaching)(const rp_matrix *block, const rp_floor *floor, uint16_t *hits) {
     rp_matrix m = *block;
     m.data += floor->offset;
     const ptrdiff_t size = compared_size(floor->comparison), count = m.rows * m.columns;
@@ -251,7 +251,8 @@ INLINE void leading_singly(rp_type type, const rp_matrix *block, ptrdiff_t backg
     }
 }
 
-static ptrdiff_t leading(const rp_matrix *block, ptrdiff_t background, float lead, uint16_t *rows) {
+ptrdiff_t PER_BACKEND(rp_leading)(const rp_matrix *block, ptrdiff_t background, float lead,
+                                  uint16_t *rows) {
     const rp_type type = block->type;
     uint16_t *end = rows;
     ptrdiff_t judged = 0;
@@ -271,5 +272,3 @@ static ptrdiff_t leading(const rp_matrix *block, ptrdiff_t background, float lea
     WITH_CONSTANT_TYPE(type, leading_singly, block, background, lead, judged, &end);
     return end - rows;
 }
-
-const rp_scan_table PER_BACKEND(rp_scan) = {reaching, leading};

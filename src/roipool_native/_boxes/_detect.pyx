@@ -40,6 +40,11 @@ cdef object INT64 = np.dtype(np.int64)
 cdef object FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
 
 
+cdef const c.rp_box_loops *loops_of(backend) except NULL:
+    """Other modules get the loops from here, so that the wheel holds one copy of them."""
+    return c.rp_box_loops_for(<rp_backend><int>backend.code)
+
+
 cdef char *data_of(array) except? NULL:
     """The memory of a dense array that only we hold. A typed memoryview costs seven times more."""
     cdef Py_buffer view
@@ -129,7 +134,7 @@ def select(
 
 cdef tuple run_selection(backend, const c.rp_selection *job, bint with_logits):
     """Return what `select` does, for any job."""
-    cdef rp_backend code = backend.code
+    cdef const c.rp_box_loops *loops = loops_of(backend)
     cdef rp_interrupt interrupt = watch_signals()
     cdef int64_t scores = 0
     for level in job.levels[:job.level_count]:
@@ -141,7 +146,7 @@ cdef tuple run_selection(backend, const c.rp_selection *job, bint with_logits):
         capacity, scratch = count, None
         scratch = scratch_of(c.rp_select_scratch(job, capacity))
         with nogil:
-            count = c.rp_select(job, code, capacity, scratch.data, &interrupt)
+            count = c.rp_select(job, loops, capacity, scratch.data, &interrupt)
         raise_if_interrupted(&interrupt)
 
     result = empty(count, INT64), empty(count, INT64), empty(count, FLOAT32)

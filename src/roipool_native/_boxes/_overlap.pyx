@@ -12,9 +12,11 @@ from libc.stdint cimport int64_t
 
 from .._core._buffers cimport Matrix
 from .._core._scratch cimport Scratch, scratch_of
-from .._core.c_api cimport rp_backend, rp_interrupt
+from .._core.c_api cimport rp_interrupt
 from .._core.interrupt cimport raise_if_interrupted, watch_signals
 from . cimport c_overlap as c
+from ._detect cimport loops_of
+from .c_detect cimport rp_box_loops
 
 import numpy as np
 
@@ -101,12 +103,12 @@ def suppress(
     )
     job.rule, job.leaders = <c.rp_overlap_rule><int>RULES[rule], <int64_t *>clusters.view.buf
     job.eager_trees = eager_trees
-    cdef rp_backend code = <rp_backend><int>backend.code
+    cdef const rp_box_loops *loops = loops_of(backend)
     cdef Scratch scratch = scratch_of(c.rp_nms_scratch(&job))
     cdef rp_interrupt interrupt = watch_signals()
     cdef ptrdiff_t count
     with nogil:
-        count = c.rp_suppress(&job, code, scratch.data, &interrupt)
+        count = c.rp_suppress(&job, loops, scratch.data, &interrupt)
     raise_if_interrupted(&interrupt)
     return first(indices, count)
 
@@ -124,12 +126,12 @@ def suppress_softly(
     job.nms = nms_job(rows, values, labels, group_count, iou_threshold, score_threshold, kept)
     job.sigma, job.kept_scores = sigma, <float *>kept_scores.view.buf
     job.nms.eager_trees = eager_trees
-    cdef rp_backend code = <rp_backend><int>backend.code
+    cdef const rp_box_loops *loops = loops_of(backend)
     cdef Scratch scratch = scratch_of(c.rp_soft_nms_scratch(&job))
     cdef rp_interrupt interrupt = watch_signals()
     cdef ptrdiff_t count
     with nogil:
-        count = c.rp_suppress_softly(&job, code, scratch.data, &interrupt)
+        count = c.rp_suppress_softly(&job, loops, scratch.data, &interrupt)
     raise_if_interrupted(&interrupt)
     return first(indices, count), first(lowered, count)
 
@@ -140,12 +142,12 @@ def fill_iou(backend, boxes1, boxes2, out):
     cdef Matrix target = Matrix(out, "out")
     cdef float *data = <float *>target.matrix.data
     cdef ptrdiff_t pitch = target.matrix.row_stride // <ptrdiff_t>sizeof(float)
-    cdef rp_backend code = <rp_backend><int>backend.code
+    cdef const rp_box_loops *loops = loops_of(backend)
     with nogil:
         if a.view.shape[1] == 5:
             c.rp_box_iou_rotated(a.rows(), b.rows(), data, pitch)
         else:
-            c.rp_box_iou(a.rows(), b.rows(), data, pitch, code)
+            c.rp_box_iou(a.rows(), b.rows(), data, pitch, loops)
 
 
 @cython.final

@@ -5,6 +5,13 @@ from libc.stdint cimport int64_t, uint32_t
 from .._core.c_api cimport rp_backend, rp_interrupt, rp_matrix, rp_type
 
 
+cdef extern from "boxes/loops.h" nogil:
+    ctypedef struct rp_box_loops:
+        pass
+
+    const rp_box_loops *rp_box_loops_for(rp_backend backend)
+
+
 cdef extern from "boxes/anchor_values.h" nogil:
     ctypedef struct rp_anchor_values:
         const char *data
@@ -43,7 +50,7 @@ cdef extern from "boxes/selection.h" nogil:
     rp_anchor_place place_of_anchor(const rp_level *levels, uint32_t anchor)
     size_t rp_select_scratch(const rp_selection *job, ptrdiff_t capacity)
     ptrdiff_t rp_select(
-        const rp_selection *job, rp_backend backend, ptrdiff_t capacity, void *scratch,
+        const rp_selection *job, const rp_box_loops *loops, ptrdiff_t capacity, void *scratch,
         rp_interrupt *interrupt,
     )
     void rp_read_candidates(

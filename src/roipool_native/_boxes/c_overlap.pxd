@@ -2,7 +2,8 @@
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t
 
-from .._core.c_api cimport rp_backend, rp_interrupt, rp_matrix
+from .._core.c_api cimport rp_interrupt, rp_matrix
+from .c_detect cimport rp_box_loops
 
 
 cdef extern from "boxes/nms.h" nogil:
@@ -26,9 +27,11 @@ cdef extern from "boxes/nms.h" nogil:
         float *kept_scores
 
     size_t rp_nms_scratch(const rp_nms *)
-    ptrdiff_t rp_suppress(const rp_nms *, rp_backend, void *scratch, rp_interrupt *)
+    ptrdiff_t rp_suppress(const rp_nms *, const rp_box_loops *, void *scratch, rp_interrupt *)
     size_t rp_soft_nms_scratch(const rp_soft_nms *)
-    ptrdiff_t rp_suppress_softly(const rp_soft_nms *, rp_backend, void *scratch, rp_interrupt *)
+    ptrdiff_t rp_suppress_softly(
+        const rp_soft_nms *, const rp_box_loops *, void *scratch, rp_interrupt *
+    )
 
 
 cdef extern from "boxes/overlap.h" nogil:
@@ -43,7 +46,7 @@ cdef extern from "boxes/overlap.h" nogil:
     void rp_to_xyxy(rp_box_rows, rp_row_format, void *corners)
     bint rp_mostly_inverted(const void *corners, bint f64, ptrdiff_t count)
     ptrdiff_t rp_first_beyond(const void *values, bint f64, ptrdiff_t count, double limit)
-    void rp_box_iou(rp_box_rows, rp_box_rows, float *out, ptrdiff_t pitch, rp_backend)
+    void rp_box_iou(rp_box_rows, rp_box_rows, float *out, ptrdiff_t pitch, const rp_box_loops *)
 
 
 cdef extern from "boxes/rotated.h" nogil:
