@@ -26,8 +26,8 @@ typedef struct {
     ptrdiff_t point_stride;    /* bytes from one keypoint to the next */
     float stride;              /* pixels from one cell to the next */
     const float *anchor_sizes; /* (slots, 2), for the rules that have them */
-    const float
-        *exponentials; /* if not null, of each byte that `boxes` may hold, times any factor */
+    /* If not null, the exponential of each byte that `boxes` may hold, all times one factor. */
+    const float *exponentials;
 } rp_head_level;
 
 /* Pairs are (x, y). */

@@ -1,3 +1,5 @@
+/* For each object: the window of the prototypes that lies under its box, their weighted sum there,
+ * and that sum enlarged to the frame's pixels. */
 #include "masks.h"
 
 #include "core/arena.h"
@@ -88,7 +90,7 @@ static void enlarge_row(const float *logits, const rp_mask_taps *x, float *out) 
     }
 }
 
-static void enlarge(const rp_mask_window *w, const memory *m, uint8_t *restrict pixels) {
+static void enlarge_plainly(const rp_mask_window *w, const memory *m, uint8_t *restrict pixels) {
     const rp_mask_taps *x = &m->taps[0], *y = &m->taps[1];
     const ptrdiff_t width = x->count;
     float *above = m->above, *below = m->below;
@@ -105,6 +107,28 @@ static void enlarge(const rp_mask_window *w, const memory *m, uint8_t *restrict 
         for (ptrdiff_t j = 0; j < width; j++)
             pixels[j] = above[j] + weight * (below[j] - above[j]) > 0;
     }
+}
+
+static void enlarge(const rp_mask_window *w, const memory *m, float step, rp_backend backend,
+                    uint8_t *pixels) {
+#ifdef __aarch64__
+    if (backend != RP_SCALAR && m->taps[0].count >= NEON_STRIP && step <= NEON_MOST_STEP) {
+        rp_neon_enlarge_mask(w, m->taps, m->starts, pixels);
+        return;
+    }
+#endif
+    (void)step, (void)backend;
+    enlarge_plainly(w, m, pixels);
+}
+
+static void sum_prototypes(const rp_mask_window *w, const memory *m, bool byte_coefficients,
+                           rp_backend backend) {
+#ifdef __aarch64__
+    if (backend != RP_SCALAR && byte_coefficients && rp_neon_sum_prototypes(w, m->whole))
+        return;
+#endif
+    (void)m, (void)byte_coefficients;
+    FOR_BACKEND(rp_mask_loops, backend)->sum_prototypes(w);
 }
 
 /* Reads an anchor's coefficients, less their zero point. Returns whether they are 8-bit. */
@@ -134,19 +158,8 @@ static void make_mask(const rp_head_masks *job, ptrdiff_t index, rp_backend back
     for (ptrdiff_t c = 0; c < w.channels; c++)
         w.bias -= w.coefficients[c] * (float)w.prototypes.zero;
 
-#ifdef __aarch64__
-    const bool neon = backend != RP_SCALAR;
-    if (!(neon && bytes && rp_neon_sum_prototypes(&w, m->whole)))
-        FOR_BACKEND(rp_mask_loops, backend)->sum_prototypes(&w);
-    if (neon && patch->size[0] >= NEON_STRIP && step_of(job, 0) <= NEON_MOST_STEP)
-        rp_neon_enlarge_mask(&w, m->taps, m->starts, patch->pixels);
-    else
-        enlarge(&w, m, patch->pixels);
-#else
-    (void)bytes;
-    FOR_BACKEND(rp_mask_loops, backend)->sum_prototypes(&w);
-    enlarge(&w, m, patch->pixels);
-#endif
+    sum_prototypes(&w, m, bytes, backend);
+    enlarge(&w, m, step_of(job, 0), backend, patch->pixels);
 }
 
 void rp_make_head_masks(const rp_head_masks *job, rp_backend backend, void *scratch,

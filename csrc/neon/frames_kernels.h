@@ -5,6 +5,7 @@
 #include <arm_neon.h>
 
 #include "frames/kernels.h"
+#include "neon/pointers.h"
 
 void rp_neon_plan_resize(const rp_resizing *resizing);
 void rp_neon_resize(const rp_resizing *resizing, ptrdiff_t first_row, ptrdiff_t rows, uint8_t *out);
@@ -18,10 +19,6 @@ void rp_neon_trace(const rp_line *lines, ptrdiff_t rows, ptrdiff_t columns, bool
 void rp_neon_gather(const rp_plane *plane, const rp_positions *at, uint8_t *out);
 void rp_neon_blend_border(const rp_plane *plane, const rp_positions *at, const uint8_t *fill,
                           ptrdiff_t channels, uint8_t *pixels);
-
-/* Keeps a pointer that a loop advances as it is written, so that its loads or stores advance it.
- * Clang would otherwise make an index of it, and add that to a base for each of them. */
-#define KEEP_POINTER(pointer) __asm__("" : "+r"(pointer))
 
 INLINE ptrdiff_t magnitude(ptrdiff_t v) { return v < 0 ? -v : v; }
 

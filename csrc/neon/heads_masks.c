@@ -2,6 +2,7 @@
 #include <arm_neon.h>
 
 #include "heads/mask_loops.h"
+#include "neon/pointers.h"
 
 /* The channels whose coefficients fill a register, and the most whose sum fits 32 bits. */
 enum { CHANNELS = 8, MOST_CHANNELS = 1 << 14 };
@@ -9,13 +10,6 @@ enum { CHANNELS = 8, MOST_CHANNELS = 1 << 14 };
 INLINE int16x8_t widen(bool is_signed, uint8x8_t bytes) {
     return is_signed ? vmovl_s8(vreinterpret_s8_u8(bytes)) : vreinterpretq_s16_u16(vmovl_u8(bytes));
 }
-
-/* Hiding the sum keeps it in its own register, where the load or store updates it for free. */
-#define ADVANCE(p, bytes)                                                                          \
-    do {                                                                                           \
-        p += bytes;                                                                                \
-        __asm__("" : "+r"(p));                                                                     \
-    } while (0)
 
 /* 8 or 16 adjacent cells, through all the planes. */
 INLINE void sum_planes(bool is_signed, int cells, const rp_mask_window *w, const int16_t *whole,
@@ -27,7 +21,8 @@ INLINE void sum_planes(bool is_signed, int cells, const rp_mask_window *w, const
         uint8x16_t bytes[CHANNELS];
         UNROLL for (int c = 0; c < CHANNELS; c++) {
             bytes[c] = cells > 8 ? vld1q_u8(p) : vcombine_u8(vld1_u8(p), vdup_n_u8(0));
-            ADVANCE(p, w->prototypes.value_stride);
+            p += w->prototypes.value_stride;
+            KEEP_POINTER(p);
         }
         UNROLL for (int c = 0; c < CHANNELS; c++) {
             const int16x8_t factor = vdupq_n_s16(coefficients[c]);
@@ -50,7 +45,8 @@ INLINE void sum_pixels(bool is_signed, const rp_mask_window *w, const int16_t *w
         const uint8_t *p = first + c;
         UNROLL for (int i = 0; i < 8; i++) {
             int16x8_t v = widen(is_signed, vld1_u8(p));
-            ADVANCE(p, w->prototypes.column_stride);
+            p += w->prototypes.column_stride;
+            KEEP_POINTER(p);
             sums[i] = vmlal_s16(sums[i], vget_low_s16(v), vget_low_s16(coefficients));
             sums[i] = vmlal_high_s16(sums[i], v, coefficients);
         }
@@ -139,7 +135,8 @@ INLINE uint8_t *repeat(uint8_t *out, ptrdiff_t width, ptrdiff_t rows, uint8x16_t
     for (; rows >= 4; rows -= 4) {
         UNROLL for (int i = 0; i < 4; i++) {
             vst1q_u8(out, pixels);
-            ADVANCE(out, width);
+            out += width;
+            KEEP_POINTER(out);
         }
     }
     for (; rows > 0; rows--, out += width)
