@@ -67,7 +67,12 @@ def test_placement_is_a_value():
 
 @pytest.mark.parametrize(
     ("words", "arguments"),
-    [("frame_size", ((9, 9, 3), 4)), ("input_size", (9, 0)), ("align", (9, 4, "left"))],
+    [
+        ("frame_size", ((9, 9, 3), 4)),
+        ("frame_size", ((1, 2**24 + 1), 4)),
+        ("input_size", (9, 0)),
+        ("align", (9, 4, "left")),
+    ],
 )
 def test_bad_placements(words, arguments):
     with pytest.raises(ValueError, match=words):

@@ -313,6 +313,7 @@ def test_a_family_is_a_declaration(rng):
         ("level: 4+obj+C+bg", "exp"),
         ("level: 8; C", "exp"),
         ("level: 260; C", "sides"),
+        ("level: 4; C", None),
         ("free: 4+score", "xyxy"),
         ("free: 4; C", "sides"),
         ("free: 4; joined: C", "xyxy"),
@@ -335,6 +336,31 @@ def test_declarations_that_lack_values_are_refused():
         rp.Family("mine", ["level: 4; C"])
     with pytest.raises(ValueError, match="anchors"):
         make(rp.Family("mine", [rp.Form("level: 4; C", "anchor")]))(maps(4, 3))
+
+
+@pytest.mark.parametrize(
+    ("keyword", "value"),
+    [
+        ("anchors_per_cell", 0),
+        ("anchors_per_cell", 1.5),
+        ("anchors_per_cell", lambda levels: 0),
+        ("offset", np.nan),
+        ("tasks", "detect"),
+        ("num_classes", 0),
+        ("keypoint_coding", 2),
+        ("keypoint_coding", (1, np.inf)),
+    ],
+)
+def test_a_family_checks_its_numbers(keyword, value):
+    with pytest.raises((TypeError, ValueError), match=keyword):
+        make(rp.Family("mine", [rp.Form("level: 4; C", "exp")], **{keyword: value}))(maps(4, 3))
+
+
+def test_too_many_prototype_cells_are_refused():
+    outputs = zeros((3, 7), (1, 2**14 + 2, 2**14), dtype=np.uint8)
+    decoder = make("yolo26", (2**13 + 1, 2**13), task="segment", strides=[1], quants=[(1, 0)] * 2)
+    with pytest.raises(ValueError, match="cells of a prototype"):
+        decoder(outputs)
 
 
 def test_too_many_scores_are_refused(monkeypatch):

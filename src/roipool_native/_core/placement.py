@@ -13,10 +13,12 @@ from .types import FLOAT32, Array, ArrayLike, Size
 __all__ = ["Placement"]
 
 ALIGNMENTS = ("center", "top_left", "stretch")
+# Boxes are float32, which tells no more pixels apart.
+MAX_SIDE = 2**24
 
 
 def _side(name: str, value: Any) -> int:
-    return arguments.integer(name, value, 1, 2**31 - 1)
+    return arguments.integer(name, value, 1, MAX_SIDE)
 
 
 class Placement:
@@ -28,7 +30,7 @@ class Placement:
     Parameters
     ----------
     frame_size, input_size : int or (int, int)
-        (height, width).
+        (height, width), each at most 2 ** 24.
     align : {"center", "top_left", "stretch"}
         As for `letterbox`.
 

@@ -4,6 +4,9 @@ from .._core.backends import Backend
 from .._core.types import Array, DType, Floats, Indices
 from .binding import BoundLevel, Rules
 
+MAX_LEVELS: int
+MAX_BINS: int
+
 class Pipeline:
     def __init__(
         self,

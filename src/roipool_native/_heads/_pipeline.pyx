@@ -19,6 +19,9 @@ from . cimport c_api as c
 
 import numpy as np
 
+MAX_LEVELS = c.RP_MAX_HEAD_LEVELS
+MAX_BINS = c.RP_MAX_SIDE_BINS
+
 cdef object empty = np.empty, ndarray = np.ndarray
 cdef object BOOL = np.dtype(bool), FLOAT32 = np.dtype(np.float32), INT64 = np.dtype(np.int64)
 

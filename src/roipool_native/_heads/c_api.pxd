@@ -8,7 +8,7 @@ from .._core.c_api cimport rp_backend, rp_interrupt
 
 cdef extern from "heads/head.h" nogil:
     enum:
-        RP_MAX_HEAD_LEVELS
+        RP_MAX_HEAD_LEVELS, RP_MAX_SIDE_BINS
 
     ctypedef enum rp_head_boxes:
         RP_HEAD_CXCYWH, RP_HEAD_XYXY, RP_HEAD_ANCHOR, RP_HEAD_EXP, RP_HEAD_SIDES, RP_HEAD_PRIOR

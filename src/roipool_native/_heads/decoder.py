@@ -30,6 +30,8 @@ from .reading import Found, Reading, describe, describe_place, recognise
 _Pair = tuple[int, int]
 
 _MAX_SCORES = 2**31 - 1
+# A mask's logits are floats, whose bytes must fit a 32-bit size.
+_MAX_PROTOTYPE_CELLS = 2**28
 _REMEMBERED_READINGS = 64
 # Fractions of the input stay below the first. Pixels, read as fractions, go past the second.
 _FRACTION_REACH, _PIXEL_REACH = 2, 8
@@ -233,6 +235,8 @@ class Decoder:
         arguments.integer("the number of scores", anchors * rules.columns, 0, _MAX_SCORES)
 
         cells = head.prototype_level()
+        if head.task == "segment":
+            arguments.integer("the cells of a prototype", cells.anchors, 0, _MAX_PROTOTYPE_CELLS)
         pipeline = Pipeline(
             [array.shape for array in arrays],
             dtypes,

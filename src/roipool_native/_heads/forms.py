@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._core import arguments
-from .._core.arguments import brief
+from .._core.arguments import FLOAT32_MAX, brief
+from ._pipeline import MAX_BINS
 
 TASKS = ("detect", "pose", "segment", "obb")
 BOX_FORMATS = ("cxcywh", "xyxy")
 BOX_RULES = (*BOX_FORMATS, "anchor", "exp", "sides", "prior")
 ROLES = ("boxes", "objectness", "scores", "sum", "extras", "prototypes", "rows", "packed")
-
-_MAX_BINS = 64  # RP_MAX_SIDE_BINS
 
 # What each term holds. A number stands for that many box values.
 _HOLDS = {
@@ -103,10 +102,12 @@ class Form:
         possible = TASKS if has_extras else ("detect",)
         self.tasks = [arguments.choice("tasks", task, possible) for task in tasks or possible]
         self.box_values = next(int(term) for term in self.terms if term.isdigit())
-        if self.box_values % 4 or self.box_values > (4 * _MAX_BINS if boxes == "sides" else 4):
+        if self.box_values % 4 or self.box_values > (4 * MAX_BINS if boxes == "sides" else 4):
             raise ValueError(
-                f"a box has 4 values, or for 'sides' 4 times up to {_MAX_BINS}, got {outputs!r}"
+                f"a box has 4 values, or for 'sides' 4 times up to {MAX_BINS}, got {outputs!r}"
             )
+        if boxes is None and any(output.by_level for output in self.outputs):
+            raise ValueError("box_format is not for level outputs, so their boxes cannot be None")
         if self.free and boxes not in (*BOX_FORMATS, None):
             raise ValueError(f"free outputs have no grid, so their boxes cannot be {boxes!r}")
 
@@ -119,6 +120,8 @@ class Form:
 
 
 def _parse(text: str) -> tuple[Output, ...]:
+    if not isinstance(text, str):
+        raise TypeError(f"outputs must be a string such as 'level: 4+obj; C', got {brief(text)}")
     outputs: list[Output] = []
     for part in "".join(text.split()).split(";"):
         found = _OUTPUT.fullmatch(part)
@@ -198,9 +201,21 @@ class Family:
     end_to_end: bool = False
 
     def __post_init__(self) -> None:
-        if not (self.forms and all(isinstance(form, Form) for form in self.forms)):
+        listed = isinstance(self.forms, (list, tuple))
+        if not (listed and self.forms and all(isinstance(form, Form) for form in self.forms)):
             raise TypeError(f"forms must be a list of Form, got {brief(self.forms)}")
+        if not callable(self.anchors_per_cell):
+            arguments.integer("anchors_per_cell", self.anchors_per_cell, 1)
+        arguments.real("offset", self.offset, -FLOAT32_MAX, FLOAT32_MAX)
+        for task in self.tasks:
+            arguments.choice("each of tasks", task, TASKS)
+        if self.num_classes is not None:
+            arguments.integer("num_classes", self.num_classes, 1)
         if self.keypoint_shape is not None:
-            checked_keypoint_shape(self.keypoint_shape)
+            object.__setattr__(self, "keypoint_shape", checked_keypoint_shape(self.keypoint_shape))
+        if len(arguments.items(self.keypoint_coding)) != 2:
+            raise ValueError(f"keypoint_coding must be a pair, got {brief(self.keypoint_coding)}")
+        for number in self.keypoint_coding:
+            arguments.real("keypoint_coding", number, -FLOAT32_MAX, FLOAT32_MAX)
         if self.geometric_mean and not all("obj" in form.terms for form in self.forms):
             raise ValueError("geometric_mean needs obj in every form")

@@ -10,6 +10,7 @@ import numpy as np
 from .._core import arguments, arrays
 from .._core.arguments import brief
 from .._core.types import Floats
+from ._pipeline import MAX_LEVELS
 from .forms import TASKS, Family, checked_keypoint_shape
 from .shapes import MAP_AXES, USUAL_STRIDES, Head
 
@@ -17,7 +18,6 @@ T = TypeVar("T")
 
 MAX_OUTPUTS = 64
 MAX_INPUT_SIDE = 16384
-MAX_LEVELS = 16  # RP_MAX_HEAD_LEVELS
 _USUAL_POSE = (17, 3)
 
 

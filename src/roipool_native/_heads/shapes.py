@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .._core import arguments
 from .forms import Family, Output
 
 USUAL_STRIDES = ((8, 16, 32), (8, 16, 32, 64), (8, 16, 32, 64, 128))
@@ -45,9 +46,9 @@ class Head(NamedTuple):
 
     def levels(self, strides: tuple[int, ...]) -> tuple[Level, ...]:
         slots = self.slots or self.family.anchors_per_cell
-        return tuple(
-            self.level(s, slots(len(strides)) if callable(slots) else slots) for s in strides
-        )
+        if callable(slots):
+            slots = arguments.integer("anchors_per_cell", slots(len(strides)), 1)
+        return tuple(self.level(stride, slots) for stride in strides)
 
     def prototype_level(self) -> Level:
         return self.level(self.strides[0][0] / 2, 1)
