@@ -41,7 +41,7 @@ typedef struct {
     char *data;
     rp_type type;
     bool planar;
-    ptrdiff_t count, height, width, channels;
+    ptrdiff_t height, width, channels;
     float mean[3], gain[3], fill[3];
     int zero_point;
 } rp_images;
@@ -67,7 +67,7 @@ size_t rp_frame_scratch(const rp_frame_job *job);
 void rp_sample_frame(const rp_frame_job *job, ptrdiff_t first, ptrdiff_t end, rp_backend backend,
                      void *scratch);
 
-/* Inverts a finite matrix of 2 or 3 rows into a 3x3 one, unless it is singular. */
+/* Inverts a finite matrix of 2 or 3 rows into a 3x3 one, up to a factor, unless it is singular. */
 bool rp_invert_transform(const double *matrix, ptrdiff_t rows, double *inverse);
 
 #endif

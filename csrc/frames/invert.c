@@ -39,8 +39,10 @@ bool rp_invert_transform(const double *matrix, ptrdiff_t rows, double *inverse) 
         }
     if (!(fabs(determinant) > 8 * DBL_EPSILON * magnitude)) /* no more than rounding leaves */
         return false;
+    /* A factor common to all nine changes no transform, and could leave the range. */
+    int common = column_exponents[2] + row_exponents[2];
     for (int i = 0; i < 9; i++) {
-        int exponent = column_exponents[i / 3] + row_exponents[i % 3];
+        int exponent = column_exponents[i / 3] + row_exponents[i % 3] - common;
         inverse[i] =
             exponent ? ldexp(inverse[i] / determinant, -exponent) : inverse[i] / determinant;
     }

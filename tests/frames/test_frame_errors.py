@@ -84,9 +84,12 @@ def test_bad_frames(function, error, words, frame):
         (ValueError, "output_quant", {"dtype": np.int8}),
         (ValueError, "output_quant", {"mean": 127.5}),
         (ValueError, "output_quant", {"std": 255}),
-        (ValueError, "output_quant", {"output_quant": (1, -128)}),
+        (ValueError, "output_quant.*out_dtype of int8", {"output_quant": (1, -128)}),
+        (ValueError, "output_quant", {"output_quant": (1, 200), "dtype": np.int8}),
+        (ValueError, "std=255", {"output_quant": (1 / 255, -128), "dtype": np.int8}),
+        (ValueError, "std", {"output_quant": (1 / 128, 128), "mean": 127.5}),
         (ValueError, "output_quant", {"output_quant": (-1, 0)}),
-        (ValueError, "output_quant", {"output_quant": (1, 0), "dtype": np.float32}),
+        (ValueError, "output_quant.*out_dtype", {"output_quant": (1, 0), "dtype": np.float32}),
         (TypeError, "out_dtype", {"out_dtype": np.float64}),
         (TypeError, "out_dtype", {"out_dtype": "bytes of it"}),
         (TypeError, "out_dtype", {"out_dtype": np.float32}),
@@ -116,6 +119,23 @@ def test_bad_outs(function):
         call(out=np.frombuffer(bytes(48), np.uint8).reshape(1, 4, 4, 3))
     with pytest.raises(ValueError, match="overlaps frame"):
         call(out=FRAME.ravel()[-48:].reshape(1, 4, 4, 3))
+
+
+def test_a_stated_std_is_believed():
+    frame = np.uint8([[0, 1, 2]])
+    tensor, _ = rp.letterbox(frame, (1, 3), frame_format="GRAY", std=1, output_quant=(1 / 200, 0))
+    assert tensor.ravel().tolist() == [0, 200, 255]
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{"out_layout": "CHW"}, {"threads": 0}, {"fill": -1}, {"out": zeros((2, 4, 4, 3))}],
+    ids=lambda keywords: next(iter(keywords)),
+)
+@pytest.mark.parametrize(("function", "shape"), [(rp.crop, (1, 4)), (rp.warp, (1, 2, 3))])
+def test_keywords_are_checked_before_the_regions_are_read(function, shape, keywords):
+    with pytest.raises(ValueError, match=next(iter(keywords))):
+        function(FRAME, np.full(shape, np.nan), 4, **keywords)
 
 
 def test_bad_align():

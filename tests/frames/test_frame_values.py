@@ -182,6 +182,11 @@ def test_a_transform_has_no_scale(rng):
         np.testing.assert_array_equal(rp.warp(frame, matrices * scale, 30), expected)
 
 
+def test_a_transform_may_be_subnormal(rng):
+    frame = noise(rng, 5, 6, 3)
+    np.testing.assert_array_equal(rp.warp(frame, [np.eye(3) * 1e-310], (5, 6))[0], frame)
+
+
 def test_both_sides_of_the_horizon_are_sampled(rng):
     frame, rgb = random_frame(rng, "RGB", 40, 40)
     # Column 16 of the output has w = 0.

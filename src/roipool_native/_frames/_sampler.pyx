@@ -77,7 +77,7 @@ cdef class FrameJob:
         cdef const Py_ssize_t *shape = output.view.shape
         cdef Py_ssize_t i
         out.data, out.type, out.planar = <char *>output.view.buf, output.type, planar
-        out.count, out.channels = shape[0], shape[1 if planar else 3]
+        out.channels = shape[1 if planar else 3]
         out.height, out.width = shape[1 + planar], shape[2 + planar]
         mean, gain, fill, out.zero_point = encoding
         for i in range(out.channels):

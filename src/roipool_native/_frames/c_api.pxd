@@ -28,7 +28,7 @@ cdef extern from "frames/frames.h" nogil:
         char *data
         rp_type type
         bint planar
-        ptrdiff_t count, height, width, channels
+        ptrdiff_t height, width, channels
         float mean[3]
         float gain[3]
         float fill[3]

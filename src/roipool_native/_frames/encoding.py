@@ -1,4 +1,4 @@
-"""The output's array, and how grey levels are stored in it."""
+"""How grey levels are normalised and quantized."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import arguments
-from .._core._buffers import in_place
-from .._core.arguments import brief
+from .._core.arguments import DefaultFloat, brief
 from .._core.quant import NO_QUANT, as_quant, quant_for
-from .._core.types import FEATURE_TYPES, Array, DType, Quant
-from .formats import UINT8
+from .._core.types import DType, Quant
 
-LAYOUTS = ("NHWC", "NCHW")
+DEFAULT_STD = DefaultFloat(1)
+# With a smaller scale, a byte spans under 8 grey levels: the network takes normalised values.
+LEAST_SCALE_FOR_LEVELS = 1 / 32
 # The most for a mean or a gain, which C scales within float32.
 LARGEST = 1e30
 
@@ -31,7 +31,7 @@ class Encoding(NamedTuple):
 def _per_channel(
     name: str, value: Any, channels: int, low: float, high: float
 ) -> tuple[float, ...]:
-    if type(value) in (int, float) and low <= value <= high:
+    if type(value) in (int, float, DefaultFloat) and low <= value <= high:
         return (value,) * channels
     values = arguments.items(value.ravel().tolist() if isinstance(value, np.ndarray) else value)
     if len(values) not in (1, channels):
@@ -49,7 +49,14 @@ def as_encoding(
     fills = _per_channel("fill", fill, channels, 0, 255)
     means = _per_channel("mean", mean, channels, -LARGEST, LARGEST)
     stds = _per_channel("std", std, channels, -LARGEST, LARGEST)
-    return _encoding(dtype, fills, means, stds, as_quant("output_quant", output_quant))
+    quant = as_quant("output_quant", output_quant)
+    encoding = _encoding(dtype, fills, means, stds, quant)
+    if quant and std is DEFAULT_STD and quant[0] < LEAST_SCALE_FOR_LEVELS:
+        raise ValueError(
+            f"output_quant={quant} spans only {255 * quant[0]:.3g} of the 255 grey levels: give "
+            "the network's mean and std (std=255 for [0, 1]), or std=1 if the rest should saturate"
+        )
+    return encoding
 
 
 @lru_cache(maxsize=64)
@@ -60,6 +67,9 @@ def _encoding(
     stds: tuple[float, ...],
     quant: Quant | None,
 ) -> Encoding:
+    if quant and (dtype.kind == "f" or (dtype.kind == "u" and quant[1] < 0)):
+        wanted = "int8" if quant[1] < 0 else "uint8 or int8"
+        raise ValueError(f"output_quant={quant} is for an out_dtype of {wanted}, got {dtype}")
     scale, zero_point = NO_QUANT if quant is None else quant_for("output_quant", quant, dtype)
     if quant is None and dtype.kind == "i":
         raise ValueError(
@@ -74,38 +84,3 @@ def _encoding(
     if min(map(abs, stds)) * scale * LARGEST < 1:
         raise ValueError(f"std must not be 0, or too small to divide by, got {stds}")
     return Encoding(means, tuple([1 / (each * scale) for each in stds]), fills, zero_point)
-
-
-def output_dtype(out: Array | None, out_dtype: Any) -> DType:
-    if out_dtype is None:
-        name, dtype = ("out_dtype", UINT8) if out is None else ("out", out.dtype)
-    else:
-        try:
-            name, dtype = "out_dtype", np.dtype(out_dtype)
-        except TypeError:
-            raise TypeError(f"out_dtype must be a NumPy type, got {brief(out_dtype)}") from None
-    if dtype not in FEATURE_TYPES:
-        raise TypeError(f"{name} must be uint8, int8, float16 or float32, got {dtype}")
-    if out is not None and out.dtype != dtype:
-        raise TypeError(f"out must be {dtype}, as out_dtype says, got {out.dtype}")
-    return dtype
-
-
-def output_array(out: Any) -> Array | None:
-    return None if out is None else in_place("out", out)
-
-
-def in_memory_order(out: Array, shape: tuple[int, ...], layout: str) -> tuple[Array, bool]:
-    """Return `out` with its axes as they lie in memory, and whether that is NCHW."""
-    if out.shape != shape:
-        raise ValueError(f"out must have shape {shape} for out_layout={layout!r}, got {out.shape}")
-    planar = layout == "NCHW"
-    dense = out
-    if not out.flags.c_contiguous:
-        dense, planar = out.transpose((0, 2, 3, 1) if planar else (0, 3, 1, 2)), not planar
-    if not (dense.flags.c_contiguous and dense.flags.aligned):
-        raise ValueError(
-            f"out must be dense (contiguous) and aligned to its elements, got shape {out.shape} "
-            f"with strides {out.strides}"
-        )
-    return dense, planar

@@ -20,15 +20,20 @@ def image_size(size: Any) -> tuple[int, int]:
     return arguments.pair("size", size, _image_side)
 
 
-def finite_items(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:
-    """Return a dense float64 copy of K items, whose shape is one of `shapes`."""
-    array = real_array(name, value)
+def shaped_items(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:
+    """Return an array of K items, whose shape is one of `shapes`."""
+    array: Array = real_array(name, value)
     if array.shape == (0,):
         array = array.reshape(0, *shapes[0])
     if array.shape[1:] not in shapes:
         wanted = " or ".join(f"(K, {', '.join(map(str, shape))})" for shape in shapes)
         hint = "; for one item, put it in a list" if array.shape in shapes else ""
         raise ValueError(f"{name} must have shape {wanted}, got {array.shape}{hint}")
+    return array
+
+
+def finite_copy(name: str, array: Array) -> Array:
+    """Return K items as dense float64, which no other thread can change once they are checked."""
     with np.errstate(over="ignore"):
         items = np.array(array, np.float64, order="C")
     refuse_unless(np.isfinite(items), name, "is not finite")

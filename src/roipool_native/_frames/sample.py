@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +12,10 @@ from .._core.placement import ALIGNMENTS, Placement
 from .._core.threads import run_windows, thread_count
 from .._core.types import Array, ArrayLike, DTypeLike, Quant, Size
 from ._sampler import FrameJob, invert
-from .encoding import LAYOUTS, as_encoding, in_memory_order, output_array, output_dtype
+from .encoding import DEFAULT_STD
 from .formats import Frame, as_frame
-from .geometry import finite_items, image_size
+from .geometry import finite_copy, shaped_items
+from .output import Output, as_output
 
 # Work is counted in resized pixels. A thread that would get less than this does not pay.
 WORK_PER_THREAD = 100_000
@@ -35,7 +35,7 @@ def letterbox(
     frame_format: str = "RGB",
     out_format: str | None = None,
     mean: ArrayLike = 0,
-    std: ArrayLike = 1,
+    std: ArrayLike = DEFAULT_STD,
     out_dtype: DTypeLike | None = None,
     out_layout: str = "NHWC",
     output_quant: Quant | None = None,
@@ -71,7 +71,7 @@ def letterbox(
     out_layout : {"NHWC", "NCHW"}
     output_quant : (float, int), optional
         (scale, zero_point) of an 8-bit output, applied after `mean` and `std`. int8 needs it, and
-        so does uint8 with either of those.
+        so does uint8 with either of those. A scale under 1 / 32 needs `std` to be stated.
     yuv_matrix : {"bt601", "bt709"}
     yuv_range : {"limited", "full"}
     out : array, optional
@@ -94,8 +94,11 @@ def letterbox(
     [960.0, 540.0]
     """
     source = as_frame(frame, frame_format, out_format, yuv_matrix, yuv_range)
-    output = _Output(image_size(size), fill, mean, std, out_dtype, out_layout, output_quant, out)
     align = arguments.choice("align", align, ALIGNMENTS)
+    threads = thread_count(threads)
+    output = as_output(
+        1, size, source.out_channels, fill, mean, std, out_dtype, out_layout, output_quant, out
+    )
     placement, box, picture = _fit(source.planes[0].shape[:2], output.size, align)
     return _sample(source, box, picture, output, threads), placement
 
@@ -109,7 +112,7 @@ def crop(
     frame_format: str = "RGB",
     out_format: str | None = None,
     mean: ArrayLike = 0,
-    std: ArrayLike = 1,
+    std: ArrayLike = DEFAULT_STD,
     out_dtype: DTypeLike | None = None,
     out_layout: str = "NHWC",
     output_quant: Quant | None = None,
@@ -145,9 +148,21 @@ def crop(
     [[6, 7, 99], [10, 11, 99]]
     """
     source = as_frame(frame, frame_format, out_format, yuv_matrix, yuv_range)
-    output = _Output(image_size(size), fill, mean, std, out_dtype, out_layout, output_quant, out)
-    corners = finite_items("boxes", boxes, (4,))
-    return _sample(source, corners, (0, 0, *output.size), output, threads)
+    corners = shaped_items("boxes", boxes, (4,))
+    threads = thread_count(threads)
+    output = as_output(
+        len(corners),
+        size,
+        source.out_channels,
+        fill,
+        mean,
+        std,
+        out_dtype,
+        out_layout,
+        output_quant,
+        out,
+    )
+    return _sample(source, finite_copy("boxes", corners), (0, 0, *output.size), output, threads)
 
 
 def warp(
@@ -159,7 +174,7 @@ def warp(
     frame_format: str = "RGB",
     out_format: str | None = None,
     mean: ArrayLike = 0,
-    std: ArrayLike = 1,
+    std: ArrayLike = DEFAULT_STD,
     out_dtype: DTypeLike | None = None,
     out_layout: str = "NHWC",
     output_quant: Quant | None = None,
@@ -199,26 +214,26 @@ def warp(
     [[0, 3], [1, 4], [2, 5]]
     """
     source = as_frame(frame, frame_format, out_format, yuv_matrix, yuv_range)
-    output = _Output(image_size(size), fill, mean, std, out_dtype, out_layout, output_quant, out)
-    matrices = finite_items("transforms", transforms, (2, 3), (3, 3))
+    matrices = shaped_items("transforms", transforms, (2, 3), (3, 3))
+    threads = thread_count(threads)
+    output = as_output(
+        len(matrices),
+        size,
+        source.out_channels,
+        fill,
+        mean,
+        std,
+        out_dtype,
+        out_layout,
+        output_quant,
+        out,
+    )
+    matrices = finite_copy("transforms", matrices)
     inverses = np.empty((len(matrices), 3, 3))
     singular = invert(matrices, inverses)
     if singular >= 0:
         raise ValueError(f"transforms[{singular}] is singular: {matrices[singular].tolist()}")
     return _sample(source, inverses, None, output, threads)
-
-
-class _Output(NamedTuple):
-    """The keywords that describe the output. Only `size` has been checked."""
-
-    size: tuple[int, int]
-    fill: Any
-    mean: Any
-    std: Any
-    dtype: Any
-    layout: str
-    quant: Any
-    out: Any
 
 
 @lru_cache(maxsize=64)
@@ -235,24 +250,14 @@ def _sample(
     frame: Frame,
     regions: Array,
     picture: tuple[int, int, int, int] | None,
-    output: _Output,
-    threads: int | None,
+    output: Output,
+    threads: int,
 ) -> Array:
     """Resize boxes onto `picture`, as (top, left, height, width), or without one, warp."""
-    threads = thread_count(threads)
-    layout = arguments.choice("out_layout", output.layout, LAYOUTS)
-    out = output_array(output.out)
-    dtype, channels = output_dtype(out, output.dtype), frame.out_channels
-    encoding = as_encoding(dtype, channels, output.fill, output.mean, output.std, output.quant)
-    count, (height, width) = len(regions), output.size
-    shape = (count, *((channels, height, width) if layout == "NCHW" else (height, width, channels)))
-    if out is None:
-        out = np.empty(shape, dtype)
-    dense, planar = in_memory_order(out, shape, layout)
+    result, dense, planar, (height, width), encoding = output
     job = FrameJob(selected.backend.code, frame, encoding, dense, planar, regions, picture)
-    rows = count * height
+    rows = len(regions) * height
     _run(job, rows, rows * width * (1 if picture else WORK_PER_WARPED_PIXEL), threads)
-    result: Array = out if output.out is None else output.out
     return result
 
 

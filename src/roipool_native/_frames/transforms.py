@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core._buffers import real_array
 from .._core.types import Array, ArrayLike, Size
-from .geometry import finite_items, image_size, refuse_unless
+from .geometry import finite_copy, image_size, refuse_unless, shaped_items
 
 # An area or a spread that is smaller than this, relative to its coordinates, counts as none.
 NEGLIGIBLE = 1e-12
@@ -34,8 +34,8 @@ def transforms_from_boxes(rotated_boxes: ArrayLike, size: Size) -> Array:
     >>> rp.transforms_from_boxes([[30, 20, 8, 4, 0]], (4, 8))[0, :, 2].tolist()
     [-26.0, -18.0]
     """
-    boxes = finite_items("rotated_boxes", rotated_boxes, (5,))
     sides = np.array(image_size(size)[::-1])
+    boxes = finite_copy("rotated_boxes", shaped_items("rotated_boxes", rotated_boxes, (5,)))
     cos, sin = np.cos(boxes[:, 4]), np.sin(boxes[:, 4])
     with np.errstate(all="ignore"):
         turns = np.stack([cos, sin, -sin, cos], axis=1).reshape(-1, 2, 2)
@@ -54,7 +54,8 @@ def transforms_from_quads(quads: ArrayLike, size: Size) -> Array:
     ----------
     quads : array_like, shape (K, 4, 2)
         Points (x, y): top left, top right, bottom right, bottom left. Pixel ``i`` covers
-        ``[i, i + 1]``. Three corners on one line are an error.
+        ``[i, i + 1]``. Three corners on one line are an error. As in OpenCV, a crossed or concave
+        quad is accepted, and its warp shows what lies outside it.
     size : int or (int, int)
         The output's (height, width).
 
@@ -68,8 +69,8 @@ def transforms_from_quads(quads: ArrayLike, size: Size) -> Array:
     >>> rp.transforms_from_quads([quad], (4, 8))[0, :, 2].round(6).tolist()
     [-26.0, -18.0, 1.0]
     """
-    corners = finite_items("quads", quads, (4, 2))
     height, width = image_size(size)
+    corners = finite_copy("quads", shaped_items("quads", quads, (4, 2)))
     with np.errstate(all="ignore"):
         local = corners - corners[:, :1]
         points = np.concatenate([local, np.ones((len(local), 4, 1))], axis=2)
@@ -115,11 +116,12 @@ def transforms_from_landmarks(landmarks: ArrayLike, template: ArrayLike) -> Arra
     >>> rp.transforms_from_landmarks([eyes], [[10, 10], [30, 10]])[0, 0, ::2].round(6).tolist()
     [0.5, -40.0]
     """
-    shape = real_array("template", template).shape
+    goal = real_array("template", template)
+    shape = goal.shape
     if shape[1:] != (2,) or shape[0] < 2:
         raise ValueError(f"template must have shape (N, 2), with N at least 2, got {shape}")
-    goal = finite_items("template", template, (2,))
-    points = finite_items("landmarks", landmarks, shape)
+    points = shaped_items("landmarks", landmarks, shape)
+    goal, points = finite_copy("template", goal), finite_copy("landmarks", points)
     with np.errstate(all="ignore"):
         goal_centre, target, goal_spread = _centred(goal)
         if not goal_spread > NEGLIGIBLE * abs(goal).max():
