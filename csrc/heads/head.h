@@ -60,6 +60,9 @@ typedef struct {
  * negative, or logits that all look like probabilities. */
 bool rp_activation_is_doubtful(const rp_selection *job);
 
+/* The first four of an anchor's box values, dequantized. */
+void rp_read_box_values(const rp_head *head, int64_t anchor, float values[4]);
+
 /* Writes a row of input pixels for each anchor: corners, or (cx, cy, w, h, angle) if rotated. */
 void rp_decode_head_boxes(const rp_head *head, const int64_t *anchors, ptrdiff_t count,
                           float *boxes);

@@ -276,6 +276,47 @@ def test_pixels_read_as_fractions_are_an_error_until_stated():
     assert make("rtdetr", normalized=False)(rows).boxes.tolist() == [[25, 25, 35, 35]]
 
 
+@pytest.mark.parametrize("side", [20, 100])  # the exponential of the second overflows
+def test_decoded_boxes_read_as_raw_are_an_error_until_stated(side):
+    output = np.zeros((84, 7), np.float32)
+    output[9] = 30, 30, side, side, 0.9, 0.9, 0
+    with pytest.raises(ValueError, match="box_format='cxcywh'"):
+        make("yolox")(output)
+    objects = make("yolox", box_format="cxcywh")(output)
+    assert objects.boxes.tolist() == [2 * [30 - side / 2] + 2 * [30 + side / 2]]
+
+
+def test_a_raw_box_that_overflows_is_only_dropped():
+    output = np.zeros((84, 7), np.float32)
+    output[9] = 0.5, 0.5, 100, 100, 0.9, 0.9, 0
+    assert len(make("yolox")(output)) == 0
+
+
+def test_a_quant_too_coarse_for_probabilities_is_an_error_until_stated():
+    outputs = zeros((7, 84), dtype=np.uint8)
+    with pytest.raises(ValueError, match=r"steps of 2\.5.*apart"):
+        make(quants=[(2.5, 0)])(outputs)
+    assert len(make(quants=[(2.5, 0)], activated=True)(outputs)) == 0
+
+
+def test_levels_of_one_shape_get_a_remedy_that_works():
+    outputs = maps(9, sides=(8, 4, 2, 1, 1))
+    with pytest.raises(ValueError, match="roles cannot settle"):
+        make("yolox", roles=["packed"] * 5)(outputs)
+    assert len(make("yolox", strides=(8, 16, 32, 64))(outputs[:-1])) == 0
+
+
+def test_strides_may_be_whole_floats():
+    assert "strides (8, 16, 32)" in reading(maps(64, 3), strides=np.float32([8, 16, 32]))
+    with pytest.raises(TypeError, match="strides"):
+        make(strides=(8, 16.5))
+
+
+def test_the_values_of_a_dict_are_a_list():
+    outputs = maps(64, 3)
+    assert reading(dict(enumerate(outputs)).values()) == reading(outputs)
+
+
 def test_a_decoder_pickles_after_use(rng):
     scene = make_scene(rng, EXPORTS["scrfd_maps"], dtypes=[np.uint8])
     decoder = scene.decoder()

@@ -222,6 +222,12 @@ cdef class Outputs:
         self.anchors, self.classes, self.scores, self.boxes = anchors, classes, scores, boxes
         return boxes, classes
 
+    def best_box_values(self):
+        """Return the first candidate's four box values, before their rule."""
+        cdef float values[4]
+        c.rp_read_box_values(&self.head, self.anchors[0], values)
+        return values[0], values[1], values[2], values[3]
+
     def keep(self, kept):
         """Return the first fields of `Objects` for some candidates, and their boxes' reach."""
         cdef ptrdiff_t count = len(kept)

@@ -98,7 +98,7 @@ def rules_for(head: Head, reading: Reading, given: Overrides) -> Rules:
 
 def _box_rule(family: Family, reading: Reading, given: Overrides) -> str:
     form = reading.form
-    if form.box_values > 4 or any(place.output.by_level for place in reading.places):
+    if form.box_values > 4 or reading.by_level:
         for keyword in ("box_format", "normalized"):
             if getattr(given, keyword) is not None:
                 raise ValueError(
@@ -163,7 +163,7 @@ def bind_levels(
     quants: Sequence[Quant],
 ) -> list[BoundLevel]:
     levels = reading.levels
-    if reading.form.boxes in (*BOX_FORMATS, None) and all(p.level is None for p in reading.places):
+    if reading.form.boxes in (*BOX_FORMATS, None) and not reading.by_level:
         # No rule asks for an anchor's cell, and one long row is quicker to scan.
         levels, anchors = (Level(1, 1, sum(level.anchors for level in levels), 1),), None
     bound, first_anchor = [], 0

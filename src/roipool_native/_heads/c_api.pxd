@@ -44,6 +44,7 @@ cdef extern from "heads/head.h" nogil:
         bint clip
 
     bint rp_activation_is_doubtful(const rp_selection *)
+    void rp_read_box_values(const rp_head *head, int64_t anchor, float *values)
     void rp_decode_head_boxes(const rp_head *, const int64_t *, ptrdiff_t, float *)
     void rp_read_head_labels(const rp_head *, const int64_t *, ptrdiff_t, int64_t *, float *)
     void rp_place_head_boxes(

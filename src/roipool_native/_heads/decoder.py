@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, ValuesView
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._boxes._detect import LARGEST_PROBABILITY
 from .._boxes._overlap import suppress
 from .._core import arguments
 from .._core._buffers import real_array
@@ -24,6 +23,7 @@ from .binding import Overrides, Rules, bind_levels, rules_for
 from .families import FAMILIES
 from .forms import BOX_FORMATS, ROLES, Family
 from .keywords import MAX_OUTPUTS, PerOutput, checked_head
+from .misreading import Checks
 from .objects import Objects
 from .reading import Found, Reading, describe, describe_place, recognise
 
@@ -33,8 +33,6 @@ _MAX_SCORES = 2**31 - 1
 # A mask's logits are floats, whose bytes must fit a 32-bit size.
 _MAX_PROTOTYPE_CELLS = 2**28
 _REMEMBERED_READINGS = 64
-# Fractions of the input stay below the first. Pixels, read as fractions, go past the second.
-_FRACTION_REACH, _PIXEL_REACH = 2, 8
 _ROTATED_RULES = {"probiou": "probiou", "polygon": "rotated"}
 
 
@@ -46,6 +44,7 @@ class _Plan(NamedTuple):
     dtypes: list[DType]
     reading: Reading
     rules: Rules
+    checks: Checks
     pipeline: Pipeline
 
 
@@ -237,25 +236,24 @@ class Decoder:
         cells = head.prototype_level()
         if head.task == "segment":
             arguments.integer("the cells of a prototype", cells.anchors, 0, _MAX_PROTOTYPE_CELLS)
+        levels = bind_levels(reading, rules, self._given.anchors, dtypes, quants)
+        checks = Checks(head, self._given, rules, reading.by_level)
+        checks.quants(levels)
         pipeline = Pipeline(
             [array.shape for array in arrays],
             dtypes,
-            bind_levels(reading, rules, self._given.anchors, dtypes, quants),
+            levels,
             rules,
             head.input_size,
             (reading.extras, cells.rows, cells.columns),
             self._score_threshold,
             self._multi_label,
         )
-        return _Plan(names, found, dtypes, reading, rules, pipeline)
+        return _Plan(names, found, dtypes, reading, rules, checks, pipeline)
 
     def _decode(self, plan: _Plan, outputs: Outputs, frame_size: _Pair) -> Objects:
         backend, rules = selected.backend, plan.rules
-        if self._given.activated is None and outputs.activation_is_doubtful():
-            raise self._misread_scores(
-                "the logits all lie in [0, 1]" if rules.activation else "some scores are negative",
-                rules,
-            )
+        plan.checks.first_scores(outputs)
         boxes, classes = outputs.candidates(backend)
 
         groups, group_count = None, 1
@@ -279,8 +277,10 @@ class Decoder:
 
         fields, reach = outputs.keep(kept)
         objects = Objects(*fields)
+        if len(boxes):
+            plan.checks.candidates(outputs, reach[0])
         if len(kept):
-            self._refuse_misread(rules, objects.scores.item(0), reach)
+            plan.checks.kept(objects.scores.item(0), reach)
         if rules.points:
             objects.keypoints = outputs.keypoints(objects.anchors)
         if self._head.task == "segment":
@@ -288,29 +288,6 @@ class Decoder:
                 *outputs.masks(backend, objects.anchors, objects.boxes), frame_size
             )
         return objects
-
-    def _refuse_misread(self, rules: Rules, best: float, reach: tuple[float, float]) -> None:
-        if best > LARGEST_PROBABILITY:
-            raise self._misread_scores(f"a score of {best:.4g} is no probability", rules)
-        if self._given.normalized is not None or rules.boxes not in BOX_FORMATS:
-            return
-        if reach[1] <= _FRACTION_REACH:
-            raise ValueError(
-                f"every box is within {_FRACTION_REACH} pixels of the origin: give normalized=True "
-                "if this export's boxes are fractions of the input, else normalized=False"
-            )
-        if rules.normalized and reach[0] > _PIXEL_REACH * max(self._head.input_size):
-            raise ValueError(
-                "every box reaches far past the input: give normalized=False if this export's "
-                "boxes are in pixels, else normalized=True"
-            )
-
-    def _misread_scores(self, symptom: str, rules: Rules) -> ValueError:
-        kind = "probabilities" if rules.activation else "logits"
-        return ValueError(
-            f"{symptom}: give activated={bool(rules.activation)} if this export's scores are "
-            f"{kind}; otherwise check task (now {self._head.task!r}), family, quants and roles"
-        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_plans": {}, "_last": None}
@@ -350,8 +327,10 @@ def _is_pair(quants: Any) -> bool:
 
 def _named(outputs: Any) -> tuple[tuple[Any, ...] | None, Sequence[Any]]:
     """The outputs' names, if they have any, and their values."""
-    listed = isinstance(outputs, (list, tuple))
-    if isinstance(outputs, np.ndarray) or not (listed or isinstance(outputs, Mapping)):
+    if isinstance(outputs, np.ndarray):
+        return None, (outputs,)
+    listed = isinstance(outputs, (list, tuple, ValuesView))
+    if not (listed or isinstance(outputs, Mapping)):
         return None, (outputs,)
     if not 0 < len(outputs) <= MAX_OUTPUTS:
         raise ValueError(f"outputs must be 1 to {MAX_OUTPUTS} arrays, got {len(outputs)}")

@@ -51,10 +51,16 @@ def anchor_sizes(family: Family, anchors: Any) -> Floats | None:
     return sizes.copy()
 
 
+def _stride(value: Any) -> int:
+    """Models often keep their strides as floats."""
+    number = arguments.real("strides", value)
+    return _side("strides", int(number) if number.is_integer() else number)
+
+
 def _strides(strides: Any, anchor_levels: int | None) -> tuple[tuple[int, ...], ...]:
     choices: tuple[tuple[int, ...], ...] = USUAL_STRIDES
     if strides is not None:
-        given = tuple(_side("strides", each) for each in _at_most("strides", strides, MAX_LEVELS))
+        given = tuple(map(_stride, _at_most("strides", strides, MAX_LEVELS)))
         if not given or list(given) != sorted(set(given)):
             raise ValueError(f"strides must rise, from the finest level's, got {brief(strides)}")
         choices = (given,)

@@ -45,6 +45,10 @@ class Reading(NamedTuple):
     places: tuple[Place, ...]  # one for each array
 
     @property
+    def by_level(self) -> bool:
+        return any(place.output.by_level for place in self.places)
+
+    @property
     def layout(self) -> str | None:
         used = {place.axes for place in self.places}
         return next((layout for layout, axes in MAP_AXES.items() if axes in used), None)
@@ -223,11 +227,19 @@ def _listed(found: Sequence[Found]) -> str:
 def _too_many(head: Head, found: Sequence[Found], readings: list[Reading]) -> str:
     layouts = {reading.layout for reading in readings} - {None}
     counts = {reading.classes for reading in readings}
+    levels = readings[0].levels
     ways = list(dict.fromkeys(map(describe, readings)))
     if len(layouts) > 1:
         remedy = "give layout='NCHW' or layout='NHWC'"
     elif head.num_classes is None and len(counts) > 1:
         remedy = "give num_classes"
+    elif readings[0].by_level and len({(level.rows, level.columns) for level in levels}) < len(
+        levels
+    ):
+        remedy = (
+            "two levels have the same rows and columns at this input_size, which roles cannot "
+            "settle; leave the coarser one's outputs out, and give the others' strides"
+        )
     else:
         ways = [
             ", ".join(describe_place(reading, place) for place in reading.places)
