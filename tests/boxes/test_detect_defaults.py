@@ -271,3 +271,37 @@ def test_arguments_are_checked_before_any_copy(name):
 
 def test_results_own_their_memory():
     assert all(part.flags.owndata for part in detect(apart(1).repeat(99, axis=0), [0.9] * 99))
+
+
+def test_one_anchor_with_a_box_for_each_class():
+    boxes, scores = apart(3)[None], np.float32([[0.1, 0.1, 0.8]])
+    for found in detect(boxes, scores[None]), detect(boxes[:, 1:], scores, background=0):
+        assert (found.classes.tolist(), found.boxes.tolist()) == ([2], [[40, 0, 50, 10]])
+    with pytest.raises(ValueError, match=r"scores\[None\]"):
+        detect(boxes, scores, background=0)
+
+
+@pytest.mark.parametrize(("columns", "classes"), [(364, 90), (320, 81), (12, 2)])
+def test_flat_deltas_with_or_without_a_background(columns, classes):
+    with pytest.raises(ValueError, match="four columns for each class"):
+        detect(np.zeros((20, columns)), np.full((20, classes), 0.5), apart(20))
+
+
+def test_one_inverted_box_is_no_error_in_however_many_classes():
+    assert detect([[8, 1, 2, 5]], [[0.9, 0.8]]).classes.tolist() == [0, 1]
+
+
+def test_quantized_probabilities_may_be_a_step_outside():
+    assert detect(apart(2), np.uint8([0, 5]), scores_quant=(0.2, 1)).anchors.tolist() == [1]
+    assert detect(apart(2), np.uint8([9, 0]), scores_quant=(0.125, 0)).scores.tolist() == [1.125]
+    with refused(ValueError, "activation"):
+        detect(apart(2), np.uint8([10, 0]), scores_quant=(0.125, 0))
+
+
+def test_empty_lists_take_any_quant():
+    assert detect([], [], scores_quant=(0.01, 0), deltas_quant=(0.1, 0)).boxes.shape == (0, 4)
+
+
+def test_centres_and_sizes_of_which_only_some_look_inverted():
+    with refused(ValueError, "prior_format"):
+        rp.decode_boxes(np.zeros((2, 4)), [[0.1, 0.1, 0.2, 0.2], [0.6, 0.6, 0.1, 0.1]])

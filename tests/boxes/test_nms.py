@@ -236,3 +236,11 @@ def test_refusals(name, values, error):
         if name != "classes":
             with refused(error, name):
                 rp.nms(**valid | {name: value})
+
+
+def test_padding_that_the_threshold_drops_is_not_taken_for_another_format():
+    boxes, scores = [[0, 0, 10, 10]] + [[0, 0, -1, -1]] * 9, [0.9] + [0] * 9
+    assert rp.nms(boxes, scores, 0.5, score_threshold=0.1).tolist() == [0]
+    assert rp.soft_nms(boxes, scores)[0].tolist() == [0]
+    with refused(ValueError, "box_format"):
+        rp.nms(boxes, scores, 0.5, score_threshold=-1)

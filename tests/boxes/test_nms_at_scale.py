@@ -111,6 +111,19 @@ def test_soft_scenes(rng, scene, method):
     assert_close(rp.soft_nms(*inputs, **options)[1], scores, 1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    "count", [24, 25, 300, 1024, 1025, pytest.param(2**19 + 1, marks=pytest.mark.exhaustive)]
+)
+def test_every_way_of_sorting_is_stable(rng, count, dtype):
+    even = 1 + rng.random(count)
+    crowded = np.append(1 + 1e-6 * rng.random(count - 2), [np.inf, -1e30])
+    for scores in even, even.round(1), crowded, 1 + rng.integers(0, 99, count) * 2.0**-23:
+        scores = scores.astype(dtype)
+        expected = np.argsort(-scores, kind="stable").astype(np.int64)
+        assert_close(rp.nms(np.zeros((count, 4), "f4"), scores, 1), expected)
+
+
 def _pile(rng, count):
     """Boxes that all nearly coincide, so that every pair has to be looked at."""
     return np.array([0, 0, 1000, 1000], "f4") + rng.random((count, 4), np.float32) / 2

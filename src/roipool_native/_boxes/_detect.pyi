@@ -18,7 +18,7 @@ def prior_boxes(
 @final
 class AnchorValues:
     def __init__(self, array: Array, name: str, quant: Quant) -> None: ...
-    def improbable_value(self) -> float | None: ...
+    def improbable_value(self, slack: float) -> float | None: ...
 
 def select(
     backend: Backend,
@@ -29,7 +29,7 @@ def select(
     background: int,
     multi_label: bool,
     limit: int,
-    with_logits: bool = False,
+    with_ranks: bool = False,
 ) -> tuple[Array, ...]: ...
 
 @final

@@ -92,8 +92,8 @@ cdef class AnchorValues(Operand):
         self.columns, self.values.column_stride = self.view.shape[column], self.view.strides[column]
         self.width, self.values.value_stride = self.view.shape[last], self.view.strides[last]
 
-    def improbable_value(self):
-        """Return one of a table's first values that is no probability, or None.
+    def improbable_value(self, double slack):
+        """Return one of a table's first values that is `slack` outside [0, 1], or None.
 
         Exactly -1, and anything below -1000, are how rows are marked as padding or masked.
         """
@@ -103,7 +103,7 @@ cdef class AnchorValues(Operand):
         for i in range(min(SAMPLED_SCORES, self.columns * self.width)):
             p = self.values.data + i // self.width * self.values.column_stride
             value = c.real_value(&self.values, p + i % self.width * self.values.value_stride)
-            if value > c.RP_LARGEST_PROBABILITY or -1000 < value < -0.1 and value != -1:
+            if value > 1 + slack or -1000 < value < -slack and value != -1:
                 return value
         return None
 
@@ -111,11 +111,11 @@ cdef class AnchorValues(Operand):
 def select(
     backend, AnchorValues scores not None, activation, double threshold,
     const double[::1] class_thresholds, Py_ssize_t background, bint multi_label, Py_ssize_t limit,
-    bint with_logits=False,
+    bint with_ranks=False,
 ):
     """Return the anchors, classes and scores of the best candidates, by falling score.
 
-    With `with_logits`, which is for a sigmoid, their logits follow as float64.
+    With `with_ranks`, what they were ordered by follows as float64: for a sigmoid, their logits.
     """
     cdef c.rp_level level
     cdef c.rp_selection job
@@ -129,10 +129,10 @@ def select(
     job.multi_label, job.rank_by_logit = multi_label, True
     if class_thresholds is not None:
         job.class_thresholds = &class_thresholds[0]
-    return run_selection(backend, &job, with_logits)
+    return run_selection(backend, &job, with_ranks)
 
 
-cdef tuple run_selection(backend, const c.rp_selection *job, bint with_logits):
+cdef tuple run_selection(backend, const c.rp_selection *job, bint with_ranks):
     """Return what `select` does, for any job."""
     cdef const c.rp_box_loops *loops = loops_of(backend)
     cdef rp_interrupt interrupt = watch_signals()
@@ -150,7 +150,7 @@ cdef tuple run_selection(backend, const c.rp_selection *job, bint with_logits):
         raise_if_interrupted(&interrupt)
 
     result = empty(count, INT64), empty(count, INT64), empty(count, FLOAT32)
-    if with_logits:
+    if with_ranks:
         result += (empty(count, FLOAT64),)
     cdef char *data[4]
     data[3] = NULL

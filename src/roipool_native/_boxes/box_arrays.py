@@ -59,13 +59,13 @@ def dense(array: Array, dtype: DType) -> Array:
         return np.array(array, dtype, order="C")
 
 
-def refuse_inverted(name: str, corners: Array, keyword: str = "box_format") -> None:
+def refuse_inverted(name: str, corners: Array) -> None:
     """Raise if dense float rows, which were taken for corners by default, plainly are not."""
     if _overlap.mostly_inverted(corners):
         row = (corners[:, 2:] < corners[:, :2]).any(axis=1).argmax()
         raise ValueError(
             f"most rows of {name} have x2 < x1 or y2 < y1, as row {row} has: "
-            f"{corners[row].tolist()}. State {keyword}: 'xywh' or 'cxcywh' if they hold sizes, "
+            f"{corners[row].tolist()}. State box_format: 'xywh' or 'cxcywh' if they hold sizes, "
             "'corners' for any two opposite corners, or 'xyxy' to treat such boxes as empty"
         )
 

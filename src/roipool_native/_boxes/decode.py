@@ -62,7 +62,10 @@ def checked_priors(
 ) -> Priors:
     """Check a table of priors for `count` rows of deltas. None stands for a keyword's default."""
     if len(table) != count:
-        raise ValueError(f"priors must have a row for each of {count} deltas, got {len(table)}")
+        raise ValueError(
+            f"priors must have a row for each of {count} deltas, got {len(table)}; "
+            "transpose outputs that have the anchors last"
+        )
     form, sizes = "xyxy", "exp"
     if prior_format is not None:
         form = arguments.choice("prior_format", prior_format, PRIOR_FORMATS)
@@ -72,7 +75,8 @@ def checked_priors(
     table = readable(table)
     sample = Coding(AnchorValues(table, "priors", NO_QUANT), form).sample()
     upright, inverted = sample.by_orientation
-    if prior_format is None and (inverted > upright or _all_have_size_one(table)):
+    # Priors are settings, not a frame's data, so far fewer than most are enough to refuse.
+    if prior_format is None and (4 * inverted > upright or _all_have_size_one(table)):
         raise ValueError(
             f"priors such as {table[count // 2].tolist()} are not corners (x1, y1, x2, y2): state "
             "prior_format, which is 'cxcywh' for centre and size, or 'cycxhw' for TFLite's anchors"
@@ -161,7 +165,7 @@ def decode_boxes(
     table = delta_table(given, len(boxes) == 1)
     if table.shape[-1] != 4:
         raise ValueError(f"deltas must have shape (n, 4) or (n, classes, 4), got {given.shape}")
-    quant = quant_of_output("deltas_quant", deltas_quant, table.dtype)
+    quant = quant_of_output("deltas_quant", deltas_quant, table)
     y_first, by_class = is_y_first(delta_order), table.ndim == 3
     checked = checked_priors(boxes, len(table), prior_format, variances, size_coding)
     coding = checked.coding(AnchorValues(readable(table), "deltas", quant), y_first, by_class)

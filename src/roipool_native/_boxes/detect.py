@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import numbers
 import sys
 from collections.abc import Collection, Sequence
@@ -12,27 +11,24 @@ import numpy as np
 
 from .._core import arguments
 from .._core.arguments import brief
-from .._core.backends import selected
-from .._core.types import Array, ArrayLike, Floats, Indices, Quant, Size
+from .._core.types import ArrayLike, Floats, Indices, Quant, Size
 from ._detect import AnchorValues, BoxCounts, Coding
-from ._overlap import suppress
 from .box_arrays import stated_format
 from .decode import checked_priors, is_y_first, narrowed, prior_table
 from .outputs import (
     check_columns,
     delta_table,
+    is_lone_anchor,
     network_output,
     quant_of_output,
     readable,
     score_table,
 )
 from .scores import UNSTATED, Unstated, checked_scoring
+from .survivors import Suppression
 
 __all__ = ["Detections", "detect"]
 
-# With max_detections, the best candidates nearly always settle the result. So many are tried
-# first, and so many times more whenever too few of them are kept.
-_FIRST_CANDIDATES, _MORE_CANDIDATES = 4096, 8
 # An image_size from here up is that of an image, and not a gain for boxes that are in pixels.
 _SMALLEST_IMAGE = 32
 
@@ -159,14 +155,16 @@ def detect(
     """
     deltas, scores = network_output("deltas", deltas), network_output("scores", scores)
     table = None if priors is None else prior_table("priors", priors)
-    deltas = delta_table(deltas, scores.shape[:-1] == (1, 1) if table is None else len(table) == 1)
+    deltas = delta_table(
+        deltas, is_lone_anchor(deltas, scores) if table is None else len(table) == 1
+    )
     scores = score_table(scores, deltas)
     scoring = checked_scoring(
         scores, scores_quant, activation, background, score_threshold, classes, multi_label
     )
     if len(deltas):
         check_columns(deltas, scores.shape[1], scoring.background, table is not None)
-    quant = quant_of_output("deltas_quant", deltas_quant, deltas.dtype)
+    quant = quant_of_output("deltas_quant", deltas_quant, deltas)
     y_first = is_y_first(delta_order)
     finish = _checked_finish(image_size, clip, min_size)
     iou = 1.0 if iou_threshold is None else arguments.real("iou_threshold", iou_threshold, 0, 1)
@@ -194,33 +192,19 @@ def detect(
         coding = checked.coding(AnchorValues(readable(deltas), "deltas", quant), y_first, *by_class)
     coding.set_finish(finish.gain, finish.extent, finish.min_size)
 
-    # A weighted mean needs every member of a cluster.
-    limit = top_k if weighted else min(top_k, max(_FIRST_CANDIDATES, _MORE_CANDIDATES * most_kept))
-    while True:
-        anchors, labels, values = scoring.select(scores, limit)
-        counts = BoxCounts()
-        boxes = coding.decode(anchors, labels, counts)
-        if table is None:
+    def check(counts: BoxCounts, anchors: Indices, labels: Indices) -> None:
+        try:
             _check_boxes(counts, sample, box_format is None, finish)
-        leaders = np.empty(len(boxes), np.int64) if weighted else None
-        groups = None if agnostic else labels
-        kept = suppress(
-            selected.backend,
-            boxes,
-            None,
-            groups,
-            scores.shape[1],
-            iou,
-            math.nan,
-            most_kept,
-            leaders,
-        )
-        if len(kept) == most_kept or len(boxes) < limit or limit == top_k:
-            break
-        limit = min(top_k, limit * _MORE_CANDIDATES)
-    kept = kept.astype(np.intp, copy=False)
-    found = boxes.take(kept, 0) if leaders is None else _merged(boxes, values, leaders, kept)
-    return Detections(narrowed(found), values[kept], labels[kept], anchors[kept])
+            return
+        except ValueError:
+            # An anchor that passes in several classes is still only one odd box.
+            distinct, counts = np.unique(anchors, return_index=True)[1], BoxCounts()
+        coding.decode(anchors[distinct], labels[distinct], counts)
+        _check_boxes(counts, sample, box_format is None, finish)
+
+    job = Suppression(scoring, coding, deltas.ndim == 3, iou, agnostic, weighted, most_kept, top_k)
+    boxes, values, labels, anchors = job.run(scores, check if table is None else None)
+    return Detections(narrowed(boxes), values, labels, anchors)
 
 
 class _Finish(NamedTuple):
@@ -285,16 +269,3 @@ def _check_boxes(counts: BoxCounts, sample: BoxCounts, assumes_xyxy: bool, finis
     near, far = counts.by_distance
     if far > near and far > sample.by_distance[0]:
         finish.refuse_fractions("the boxes")
-
-
-def _merged(boxes: Array, scores: Floats, leaders: Indices, kept: Indices) -> Array:
-    """Average each kept box's cluster by score. Negative scores carry no weight."""
-    members = leaders >= 0
-    clusters = leaders[members].astype(np.intp, copy=False)
-    weights = np.clip(scores[members], 0, arguments.FLOAT32_MAX).astype(np.float64)
-    terms = [*(boxes[members].T * weights), weights]
-    sums = np.column_stack([np.bincount(clusters, term, len(boxes))[kept] for term in terms])
-    merged: Array = boxes[kept]
-    weighty = sums[:, 4] > 0
-    merged[weighty] = sums[weighty, :4] / sums[weighty, 4:]
-    return merged

@@ -37,7 +37,8 @@ def nms(
 
     Ties go to the lower index. A row with a NaN score or a non-finite corner is dropped and
     suppresses nothing. Overlaps are float32, or float64 for float64 boxes and for integers that
-    need it. Scores are compared in their own type.
+    need it. Scores are compared exactly, and float16 and float32 ones meet their threshold as
+    float32.
 
     Parameters
     ----------
@@ -191,7 +192,7 @@ def soft_nms(
     iou_threshold = arguments.real("iou_threshold", iou_threshold, 0, 1)
     score_threshold = arguments.real("score_threshold", score_threshold, 0)
     limit = arguments.limit("max_output", max_output)
-    corners, values, labels = _inputs(boxes, scores, classes, box_format, 4)
+    corners, values, labels = _inputs(boxes, scores, classes, box_format, score_threshold, 4)
     return _overlap.suppress_softly(
         selected.backend,
         corners,
@@ -219,7 +220,9 @@ def _suppress(
         math.nan if score_threshold is None else arguments.real("score_threshold", score_threshold)
     )
     limit = arguments.limit("max_output", max_output)
-    rows, values, labels = _inputs(boxes, scores, classes, box_format, 4 if rule == "iou" else 5)
+    rows, values, labels = _inputs(
+        boxes, scores, classes, box_format, floor, 4 if rule == "iou" else 5
+    )
     if values.dtype.kind != "f" and (
         box_arrays.largest_integer(values) > box_arrays.EXACT_IN_FLOAT64
     ):
@@ -240,7 +243,7 @@ def _suppress(
 
 
 def _inputs(
-    boxes: Any, scores: Any, classes: Any, box_format: Any, columns: int
+    boxes: Any, scores: Any, classes: Any, box_format: Any, floor: float, columns: int
 ) -> tuple[Array, Array, Array | None]:
     """Check all three arrays, and only then make the boxes ready for the kernels."""
     box_format = box_arrays.stated_format(box_format)
@@ -249,7 +252,17 @@ def _inputs(
     values = box_arrays.one_for_each_box("scores", scores, count)
     labels = None if classes is None else box_arrays.class_labels(classes, count)
     rows = dense(rows, box_arrays.working_type("boxes", rows))
+    if box_format is None and not _mostly_inverted(rows, values, floor):
+        return rows, values, labels
     return box_arrays.as_xyxy("boxes", rows, box_format), values, labels
+
+
+def _mostly_inverted(rows: Array, scores: Array, floor: float) -> bool:
+    """Rows that the threshold drops may be padding, so the others must bear the whole out."""
+    if not _overlap.mostly_inverted(rows):
+        return False
+    with np.errstate(all="ignore"):
+        return _overlap.mostly_inverted(rows[~(_dense_scores(scores) <= floor)])
 
 
 def _dense_scores(scores: Array) -> Array:

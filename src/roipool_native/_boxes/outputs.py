@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._core._buffers import real_array
-from .._core.quant import as_quant, quant_for
-from .._core.types import Array, DType, Quant
+from .._core.quant import NO_QUANT, as_quant, quant_for
+from .._core.types import Array, Quant
 
 # The selection numbers its candidates in 32 bits.
 MAX_SCORES = 2**32 - 1
@@ -31,8 +31,11 @@ def _holds_maps(value: Any) -> bool:
     return len(first) > 2 or (len(first) == 2 and first != last)
 
 
-def quant_of_output(name: str, value: Any, dtype: DType) -> Quant:
-    return quant_for(name, as_quant(name, value), dtype)
+def quant_of_output(name: str, value: Any, output: Array) -> Quant:
+    quant = as_quant(name, value)
+    if output.size == 0 and output.dtype == np.float64:  # an empty list, which has no type
+        return NO_QUANT
+    return quant_for(name, quant, output.dtype)
 
 
 def readable(array: Array) -> Array:
@@ -42,6 +45,13 @@ def readable(array: Array) -> Array:
     native = array.dtype.newbyteorder("=")
     with np.errstate(over="ignore"):
         return array.astype(native if native in _READ_IN_PLACE else np.float64)
+
+
+def is_lone_anchor(deltas: Array, scores: Array) -> bool:
+    """Tell whether the scores show that deltas of (1, n, 4) are no batch of n anchors."""
+    return scores.shape[:-1] == (1, 1) or (
+        deltas.ndim == 3 and scores.shape == (1, deltas.shape[1] + 1)
+    )
 
 
 def delta_table(deltas: Array, lone_anchor: bool) -> Array:
@@ -100,7 +110,9 @@ def check_columns(deltas: Array, classes: int, background: int, has_priors: bool
                 f"deltas and scores both have shape {deltas.shape}, so their anchors are last: "
                 f"transpose them, or pass deltas[:, :4] if there are only {count}. {USE_DECODER}"
             )
-        if width in (4 * classes, 4 * foreground):
+        # Either output may hold a background that the other lacks, though none was stated. Eight
+        # columns are too common to be taken for that.
+        if width in (4 * classes, 4 * foreground) or (width > 8 and abs(width - 4 * classes) == 4):
             raise ValueError(
                 f"deltas of shape {deltas.shape} have four columns for each class: reshape them to "
                 f"({count}, {width // 4}, 4), or pass deltas[:, :4] if the rest are not boxes"

@@ -160,7 +160,8 @@ def _channels_first(masks: Any, layout: str) -> Array:
     if planes.ndim != 4 or planes.shape[2] != planes.shape[3] or 0 in planes.shape[1:]:
         wanted = "(K, M, M, C)" if layout == "NHWC" else "(K, C, M, M)"
         raise ValueError(
-            f"masks must have shape (K, M, M), or {wanted} in layout {layout}, got {given.shape}"
+            f"masks must have shape (K, M, M), or {wanted} in layout {layout}, got {given.shape}; "
+            "channels last is layout='NHWC'"
         )
     arguments.integer("the side of masks", planes.shape[2], 1, MAX_MASK_SIDE)
     return planes

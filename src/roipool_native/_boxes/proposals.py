@@ -195,7 +195,7 @@ def _checked_level(
         raise ValueError(
             f"with layout={layout!r}, deltas[{index}] must have {4 * slots} channels of {rows} by "
             f"{columns} cells to match objectness[{index}], got {moves.shape[2]} of "
-            f"{moves.shape[0]} by {moves.shape[1]}"
+            f"{moves.shape[0]} by {moves.shape[1]}; channels last is layout='NHWC'"
         )
     arguments.integer(f"the size of objectness[{index}]", logits.size, 0, MAX_SCORES)
     name = f"anchors[{index}]"
@@ -206,8 +206,8 @@ def _checked_level(
             f"anchors, got {len(table)}"
         )
     quants = (
-        quant_of_output(*scores_quant, logits.dtype),
-        quant_of_output(*deltas_quant, moves.dtype),
+        quant_of_output(*scores_quant, logits),
+        quant_of_output(*deltas_quant, moves),
     )
     table = readable(table)
     upright, inverted = Coding(AnchorValues(table, name, NO_QUANT), "xyxy").sample().by_orientation

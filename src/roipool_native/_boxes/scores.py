@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+import sys
 from collections.abc import Set
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from .._core import arguments
 from .._core._buffers import real_array
 from .._core.arguments import brief
 from .._core.backends import selected
-from .._core.quant import is_quantized
+from .._core.quant import NO_QUANT, is_quantized
 from .._core.types import Array, Quant
 from . import _detect
 from .outputs import USE_DECODER, quant_of_output, readable
@@ -21,6 +22,8 @@ from .outputs import USE_DECODER, quant_of_output, readable
 _ACTIVATIONS = (None, "sigmoid", "softmax")
 # With a larger step, fewer than five values lie between 0 and 1.
 _COARSEST_PROBABILITY_STEP = 0.25
+_SLACK = _detect.LARGEST_PROBABILITY - 1
+_ONE_ANCHOR = "If these are the classes of one anchor, pass scores[None]"
 
 
 class Unstated(enum.Enum):
@@ -46,11 +49,13 @@ class Scoring(NamedTuple):
     class_thresholds: Array | None
     multi_label: bool
 
-    def select(self, scores: Array, limit: int) -> tuple[Array, ...]:
+    def select(self, scores: Array, limit: int, with_ranks: bool = False) -> tuple[Array, ...]:
         """Return the anchors, classes and scores of the best candidates, by falling score."""
         values = _detect.AnchorValues(readable(scores), "scores", self.quant)
+        # Rounding can leave a quantized probability a step outside [0, 1].
+        slack = _SLACK if self.quant is NO_QUANT else max(_SLACK, 1.01 * self.quant[0])
         if self.assumes_probabilities and self.threshold >= 0:
-            _refuse_improbable(values.improbable_value())
+            _refuse_improbable(values.improbable_value(slack))
         found = _detect.select(
             selected.backend,
             values,
@@ -60,11 +65,29 @@ class Scoring(NamedTuple):
             self.background,
             self.multi_label,
             limit,
+            with_ranks,
         )
         if self.assumes_probabilities and len(found[2]):
             best = float(found[2][0])
-            _refuse_improbable(best if best > _detect.LARGEST_PROBABILITY else None)
+            _refuse_improbable(best if best > 1 + slack else None)
         return found
+
+    def ranked(self, scores: Array) -> tuple[Array, ...]:
+        """Return every candidate as `select` does, and then the values that ordered them."""
+        return self.select(scores, sys.maxsize, with_ranks=True)
+
+    def for_ranks(self) -> Scoring:
+        """Return the scoring of a table of those values, with NaN where there is no candidate."""
+        return Scoring(NO_QUANT, self.activation, False, -1, -math.inf, None, True)
+
+    def for_block(self, left: int, width: int) -> Scoring:
+        """Return the scoring of some columns of checked scores. Not for a softmax."""
+        each = self.class_thresholds
+        return self._replace(
+            assumes_probabilities=False,
+            background=self.background - left if 0 <= self.background - left < width else -1,
+            class_thresholds=None if each is None else each[left : left + width],
+        )
 
 
 def _refuse_improbable(score: float | None) -> None:
@@ -88,7 +111,7 @@ def checked_scoring(
     """Check `detect`'s keywords for a table of scores."""
     # An empty list has no columns to hold the keywords to.
     count = None if scores.shape == (0, 1) else scores.shape[1]
-    quant = quant_of_output("scores_quant", scores_quant, scores.dtype)
+    quant = quant_of_output("scores_quant", scores_quant, scores)
     unstated = activation is UNSTATED
     if unstated and is_quantized(scores.dtype) and quant[0] > _COARSEST_PROBABILITY_STEP:
         raise ValueError(
@@ -108,7 +131,8 @@ def _background(background: Any, activation: str | None, count: int | None) -> i
     if activation == "softmax":
         if count == 1:
             raise ValueError(
-                "activation='softmax' over a lone column of scores is always 1; use 'sigmoid'"
+                "activation='softmax' over a lone column of scores is always 1; use 'sigmoid'. "
+                + _ONE_ANCHOR
             )
         if background is UNSTATED:
             raise ValueError(
@@ -121,7 +145,9 @@ def _background(background: Any, activation: str | None, count: int | None) -> i
         return min(arguments.integer("background", background), 0)
     column = arguments.integer("background", background, 0, count - 1)
     if count == 1:
-        raise ValueError("background=0 leaves no class, since scores has only one column")
+        raise ValueError(
+            f"background=0 leaves no class, since scores has only one column. {_ONE_ANCHOR}"
+        )
     return column
 
 
