@@ -21,11 +21,6 @@ INLINE void include_bin(rp_axis *axis, int32_t bin, int32_t length, int32_t low,
 /* roundf, without the call that it is on x86. In double, adding the half is exact enough. */
 static int32_t round_away(float v) { return (int32_t)((double)v + copysign(0.5, v)); }
 
-static int32_t round_up(float positive) {
-    int32_t whole = (int32_t)positive;
-    return whole + ((float)whole < positive);
-}
-
 /* Bins that are runs of whole cells. Each bin's run is drafted as its first cell and its end. */
 INLINE void draft_runs(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
     int32_t origin = round_away(s.from * s.scale);
@@ -93,18 +88,6 @@ static int32_t first_sample_on_map(samples s) {
     return low;
 }
 
-/* A sample lies `fraction` of the way from a cell to the next. */
-typedef struct {
-    int32_t cell;
-    float fraction;
-} sample_position;
-
-INLINE sample_position locate(float at, int32_t size) {
-    at = at > 0 ? at : 0;
-    int32_t cell = (int32_t)least((int32_t)at, size - 1);
-    return (sample_position){cell, cell < size - 1 ? at - (float)cell : 0};
-}
-
 INLINE rp_tap weighted(int32_t cell, double weight, double share) {
     return (rp_tap){.cell = cell, .weight = (float)(weight * share)};
 }
@@ -170,8 +153,8 @@ INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis
                           rp_box *box) {
     float shift = op->aligned ? 0.5f : 0;
     float origin = s.from * s.scale - shift, length = (s.to * s.scale - shift) - origin;
-    float step = (op->aligned || length > 1 ? length : 1) / (float)s.bins;
-    int32_t count = op->sampling_ratio > 0 ? op->sampling_ratio : step > 0 ? round_up(step) : 0;
+    float step = side_length(op, length) / (float)s.bins;
+    int32_t count = samples_a_bin(op, step);
     if (count == 0)
         return true;
     const float end = origin + step * (float)s.bins, last = (float)s.size * 0.999f;
@@ -191,6 +174,27 @@ INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis
             include_bin(axis, bin, merged, taps[0].cell, taps[merged - 1].cell + 1);
     }
     return true;
+}
+
+/* Bins of one sample, from one corner of the box to the other. The last is at the corner itself,
+ * where rounding cannot take it off the map. */
+NOINLINE rp_axis draft_crop(const rp_operator *op, side s, rp_draft draft, rp_axis axis) {
+    const float first = s.from * s.scale;
+    const float last = (s.bins > 1 ? s.to : 0.5f * (s.from + s.to)) * s.scale;
+    const float step = ((s.to - s.from) * s.scale) / (float)most(s.bins - 1, 1);
+    for (int32_t bin = 0, used = 0; bin < s.bins; draft.ends[bin++] = used) {
+        const float at = bin < s.bins - 1 ? first + (float)bin * step : last;
+        if (!(at >= 0 && at <= s.scale))
+            continue;
+        const sample_position here =
+            locate(op->rule == RP_CROP_NEAREST ? (float)round_away(at) : at, s.size);
+        const int32_t length = 1 + (here.fraction > 0);
+        draft.taps[used++] = weighted(here.cell, 1 - here.fraction, s.gain);
+        if (length > 1)
+            draft.taps[used++] = weighted(here.cell + 1, here.fraction, s.gain);
+        include_bin(&axis, bin, length, here.cell, here.cell + length);
+    }
+    return axis;
 }
 
 /* Returns whether an empty bin lies between others. */
@@ -216,14 +220,16 @@ INLINE bool pad_samples(rp_draft draft, const rp_axis *axis) {
 INLINE bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_tap *taps, rp_axis *planned,
                       rp_box *box) {
     rp_axis *axis = &(rp_axis){.taps = taps, .low = INT32_MAX};
-    if (op->rule != RP_ALIGN)
+    const bool runs = op->rule < RP_ALIGN;
+    if (runs)
         draft_runs(op, s, draft, axis);
+    else if (op->rule != RP_ALIGN)
+        *axis = draft_crop(op, s, draft, *axis);
     else if (!draft_samples(op, s, draft, axis, box))
         return false;
     if (axis_taps(axis) > most_taps(s.size, s.bins))
         return false;
-    box->has_empty_bins |=
-        op->rule == RP_ALIGN ? pad_samples(draft, axis) : pad_runs(op, draft, axis);
+    box->has_empty_bins |= runs ? pad_runs(op, draft, axis) : pad_samples(draft, axis);
     box->has_empty_bins |= axis_bins(axis) < s.bins;
     *planned = *axis;
     return true;

@@ -1,6 +1,6 @@
 /* Box geometry: which cells each bin reads, and with what weight.
  *
- * Every operator is separable, so a box is two axes. On an axis all bins have the same number of
+ * For a separable operator, a box is two axes. On an axis all bins have the same number of
  * taps, which gives the loops one trip count a box. Short bins repeat their last cell: a maximum
  * does not mind, and a sum gives the repeat no weight. */
 #ifndef RP_BINS_H
@@ -59,6 +59,31 @@ INLINE ptrdiff_t distinct_taps(const rp_tap *taps, ptrdiff_t length) {
 }
 INLINE bool bin_is_empty(const rp_axis *axis, ptrdiff_t bin) {
     return bin < axis->start || bin >= axis->stop || bin_taps(axis, bin)->place == 0;
+}
+
+INLINE int32_t round_up(float positive) {
+    int32_t whole = (int32_t)positive;
+    return whole + ((float)whole < positive);
+}
+
+/* RoIAlign's side of a box, and how many samples a bin of length `step` has along it. */
+INLINE float side_length(const rp_operator *op, float length) {
+    return op->aligned || length > 1 ? length : 1;
+}
+INLINE int32_t samples_a_bin(const rp_operator *op, float step) {
+    return op->sampling_ratio > 0 ? op->sampling_ratio : step > 0 ? round_up(step) : 0;
+}
+
+/* A sample lies `fraction` of the way from a cell to the next. */
+typedef struct {
+    int32_t cell;
+    float fraction;
+} sample_position;
+
+INLINE sample_position locate(float at, int32_t size) {
+    at = at > 0 ? at : 0;
+    int32_t cell = (int32_t)least((int32_t)at, size - 1);
+    return (sample_position){cell, cell < size - 1 ? at - (float)cell : 0};
 }
 
 /* Reads, checks and plans one row of the boxes, with the taps of y and then x at `taps`. If either

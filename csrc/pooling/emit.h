@@ -13,6 +13,9 @@ INLINE patch band_patch(const rp_run *r, const rp_box *box, rp_range band) {
 void rp_fill_empty_bins(const rp_run *r, const rp_box *box, rp_range band, strided rows,
                         ptrdiff_t to_bin, ptrdiff_t bytes, int value);
 
+/* Overwrites the empty bins of a finished batch with the operator's `fill`. */
+void rp_extrapolate(const rp_run *r);
+
 /* The byte that an empty bin is made of, in some lanes. */
 INLINE int empty_byte(const rp_run *r, reduction lanes) {
     return has_float_lanes(lanes) ? 0 : r->job->op->input_zero;

@@ -6,7 +6,8 @@ typedef void initializer(rp_loops *loops);
 
 #define FAMILIES(each)                                                                             \
     each(rp_init_argmax) each(rp_init_bytes) each(rp_init_convert) each(rp_init_fold)              \
-        each(rp_init_move) each(rp_init_planes) each(rp_init_points) each(rp_init_tables)
+        each(rp_init_move) each(rp_init_planes) each(rp_init_points) each(rp_init_samples)         \
+            each(rp_init_spread) each(rp_init_tables)
 #define DECLARE(family) initializer family##_scalar, family##_avx2, family##_neon;
 #define CALL(family) FOR_BACKEND(family, backend)(loops);
 

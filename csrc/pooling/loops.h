@@ -3,8 +3,8 @@
 #ifndef RP_POOLING_LOOPS_H
 #define RP_POOLING_LOOPS_H
 
-#include "bins.h"
 #include "core/elements.h"
+#include "grid.h"
 
 /* What a line holds and how lines combine. A RAW maximum is of floats as the map has them: it skips
  * NaN, and starts from the lowest result. A MAX is of such maxima, or of integers. */
@@ -46,6 +46,19 @@ typedef struct {
     ptrdiff_t to_bin, to_step;
     bool resume; /* `to` holds the result of earlier taps; length is then 1 */
 } rp_fold;
+
+/* The transpose of a fold that sums. For each bin, step and tap whose cell is among `cells`:
+ *     to[(cell - cells.start) * to_cell + step * to_step] +=
+ *     weight * from[bin * from_bin + step * from_step] */
+typedef struct {
+    const rp_tap *taps;
+    ptrdiff_t length, bins, steps;
+    rp_range cells;
+    const char *from;
+    ptrdiff_t from_bin, from_step;
+    char *to;
+    ptrdiff_t to_cell, to_step;
+} rp_spread;
 
 /* The most taps that a fold takes in one pass. */
 enum { MOST_FOLDED = 6 };
@@ -126,6 +139,11 @@ typedef struct {
     void (*build_tables[REDUCTIONS])(char *slot, const char *above, ptrdiff_t table_bytes,
                                      ptrdiff_t cells);
     void (*look_up[REDUCTIONS])(const rp_band *band);
+    /* samples.c: a line for each of `bins`, from `length` samples of the lines at `cells`. */
+    void (*reduce_samples)(rp_reduce reduce, const char *cells, const rp_sample *samples,
+                           ptrdiff_t length, ptrdiff_t bins, char *to);
+    /* spread.c */
+    void (*spread)(const rp_spread *s);
     /* argmax.c */
     void (*scan)(const rp_band *band);
     /* bytes.c. `half_bytes` has the same loops in float16 lanes, where those are faster. */

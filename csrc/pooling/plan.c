@@ -1,12 +1,16 @@
 /* Planning a batch of boxes: their taps, and the route that each takes. */
-#include "route.h"
+#include "emit.h"
 
 /* Of routes that cost the same, the first wins. */
 static const rp_route *const ROUTES[] = {
-    &rp_long_route,   &rp_bytes_route, &rp_singles_route, &rp_tiles_route,
-    &rp_direct_route, &rp_rows_route,  &rp_points_route,  &rp_planes_route,
+    &rp_long_route, &rp_bytes_route,  &rp_singles_route, &rp_tiles_route,   &rp_direct_route,
+    &rp_rows_route, &rp_points_route, &rp_planes_route,  &rp_samples_route,
 };
-enum { ROUTE_COUNT = sizeof ROUTES / sizeof *ROUTES, LONG_ROUTE = 0 };
+enum {
+    ROUTE_COUNT = sizeof ROUTES / sizeof *ROUTES,
+    LONG_ROUTE = 0,
+    SAMPLES_ROUTE = ROUTE_COUNT - 1
+};
 
 const char *rp_route_name(int route) { return route < ROUTE_COUNT ? ROUTES[route]->name : NULL; }
 
@@ -37,7 +41,9 @@ static rp_status plan_boxes(rp_run *r, rp_range *rows) {
     for (ptrdiff_t taps = 0;
          rows->start < rows->stop && r->boxes < w->box_room && taps <= tap_limit;) {
         rp_box *box = w->boxes + r->boxes;
-        rp_status status = rp_plan_box(r->job, rows->start++, w->draft, w->taps + taps, box);
+        rp_status status = w->grids
+                               ? rp_plan_grid(r->job, rows->start++, w->grids + r->boxes, box)
+                               : rp_plan_box(r->job, rows->start++, w->draft, w->taps + taps, box);
         if (status.fault)
             return status;
         if (box->elsewhere)
@@ -58,6 +64,8 @@ rp_status rp_pool_batch(rp_run *r, rp_range *rows) {
     unsigned suitable = 0;
     for (int route = 0; route < ROUTE_COUNT; route++)
         suitable |= (unsigned)ROUTES[route]->suits(r) << route;
+    if (suitable >> SAMPLES_ROUTE) /* the others need taps */
+        suitable = 1 << SAMPLES_ROUTE;
     ptrdiff_t counts[ROUTE_COUNT] = {0};
     rp_pair *order = r->w.order;
     for (ptrdiff_t i = 0; i < r->boxes; i++) {
@@ -73,5 +81,7 @@ rp_status rp_pool_batch(rp_run *r, rp_range *rows) {
         if (counts[route])
             ROUTES[route]->run(r, counts[route]);
     r->w.order = order;
+    if (r->job->op->fill != 0)
+        rp_extrapolate(r);
     return status;
 }

@@ -41,9 +41,11 @@ static rp_range fill_padding(const rp_loops *loops, const rp_job *job, rp_window
     return pooled;
 }
 
-rp_status rp_pool(const rp_job *job, rp_window window, int sharers, void *scratch) {
+rp_status rp_pool(const rp_job *job, rp_window window, int sharers, void *scratch,
+                  rp_interrupt *interrupt) {
     arena memory = arena_over(scratch);
     rp_run r = {.job = job,
+                .interrupt = interrupt,
                 .w = rp_lay_out_workspace(job, &memory),
                 .cached_lines = cache_bytes(job->backend, sharers) / LINE,
                 .large_output = job->out.count * job->out.image_stride > LARGE_BYTES};
@@ -55,7 +57,8 @@ rp_status rp_pool(const rp_job *job, rp_window window, int sharers, void *scratc
 
     rp_status status = {.fault = RP_OK};
     rp_range rows = {window.roi_start, window.roi_stop};
-    while (!status.fault && range_size(rows) > 0 && range_size(r.channels) > 0) {
+    while (!status.fault && !interrupt->raised && range_size(rows) > 0 &&
+           range_size(r.channels) > 0) {
         unsigned earlier = status.routes;
         status = rp_pool_batch(&r, &rows);
         status.routes |= earlier;

@@ -3,6 +3,7 @@
 #define RP_POOLING_POOLING_H
 
 #include "core/cpu.h"
+#include "core/interrupt.h"
 #include "core/tensor.h"
 
 /* Half-open ranges of boxes and of output channels. */
@@ -10,8 +11,22 @@ typedef struct {
     ptrdiff_t roi_start, roi_stop, channel_start, channel_stop;
 } rp_window;
 
-/* How a box is cut into bins. The first two take a maximum, the others a weighted sum. */
-typedef enum { RP_CAFFE, RP_ACL, RP_ALIGN, RP_AVERAGE } rp_rule;
+/* How a box is cut into bins. The first three make runs of whole cells, of which the first two
+ * take a maximum. The others take samples. The two
+ * crops are crop_and_resize's methods: their scales are the map's sides less 1. */
+typedef enum {
+    RP_CAFFE,
+    RP_ACL,
+    RP_AVERAGE,
+    RP_ALIGN,
+    RP_ROTATED,
+    RP_CROP_BILINEAR,
+    RP_CROP_NEAREST,
+} rp_rule;
+
+/* What RoIAlign makes of a bin's samples. The last is the largest product of a cell and a weight.
+ */
+typedef enum { RP_MEAN, RP_MAX, RP_ONNX_MAX } rp_reduce;
 
 /* The place of a map in a feature pyramid. A job skips the boxes of the other levels. With a
  * canonical_scale of 0 there is no pyramid. */
@@ -22,6 +37,7 @@ typedef struct {
 
 typedef struct {
     rp_rule rule;
+    rp_reduce reduce;
     float scale_y, scale_x;
     int sampling_ratio;
     bool aligned, position_sensitive;
@@ -29,6 +45,7 @@ typedef struct {
     /* 8-bit values enter a sum as gain * (q - input_zero) and leave it as rint(v) + output_zero. */
     int input_zero, output_zero;
     float gain;
+    float fill; /* v for the bins of a crop that are off the map */
     /* 8-bit maxima pass through `table`, indexed by their bits, if `requantize` is set. */
     bool requantize;
     uint8_t table[256];
@@ -40,10 +57,19 @@ typedef struct {
         forced_route; /* for tests: 0, or the bit of a route that takes every box that it can */
     const rp_operator *op;
     rp_tensor x, out, argmax; /* argmax.data is null unless wanted; its elements are int32 */
-    rp_matrix rois;           /* rows of (image, x1, y1, x2, y2) or (x1, y1, x2, y2) */
+    /* Rows of (x1, y1, x2, y2), or if rotated of (x, y, width, height, angle). The image comes
+     * first, if there is a column for it. */
+    rp_matrix rois;
 } rp_job;
 
-typedef enum { RP_OK, RP_BAD_IMAGE, RP_BAD_CORNER, RP_FAR_CORNER, RP_NO_ROOM } rp_fault;
+typedef enum {
+    RP_OK,
+    RP_BAD_IMAGE,
+    RP_BAD_CORNER,
+    RP_BAD_ANGLE,
+    RP_FAR_CORNER,
+    RP_NO_ROOM
+} rp_fault;
 
 /* What is wrong with which box, if anything. */
 typedef struct {
@@ -68,10 +94,21 @@ rp_status rp_check_boxes(const rp_job *job, rp_window window, double *work);
 size_t rp_pool_scratch(const rp_job *job);
 size_t rp_gradient_scratch(const rp_gradient *job);
 
-/* `sharers` is the number of threads that share the cache. */
-rp_status rp_pool(const rp_job *job, rp_window window, int sharers, void *scratch);
+/* `sharers` is the number of threads that share the cache. Only operators that are not separable,
+ * of which a single box can take any time, poll `interrupt`. */
+rp_status rp_pool(const rp_job *job, rp_window window, int sharers, void *scratch,
+                  rp_interrupt *interrupt);
 /* A window's rows are here the images of the output. */
 void rp_pool_gradient(const rp_gradient *job, rp_window window, void *scratch);
+/* Runs a job of RoIAlign backwards, in the same scratch: it reads `out` and writes `x`. The window,
+ * `rows` and `starts` are as for rp_pool_gradient. */
+rp_status rp_align_gradient(const rp_job *job, const int64_t *rows, const int64_t *starts,
+                            rp_window window, void *scratch, rp_interrupt *interrupt);
+
+/* Whether a bin can be reduced along one axis and then along the other. */
+INLINE bool is_separable(const rp_operator *op) {
+    return op->rule != RP_ROTATED && op->reduce == RP_MEAN;
+}
 
 /* The names of the routes, counted from 0; null past the last. */
 const char *rp_route_name(int route);

@@ -34,21 +34,27 @@ NOINLINE rp_status corner_fault(const rp_operator *op, ptrdiff_t row, const doub
     return (rp_status){.fault = RP_OK};
 }
 
-INLINE rp_status read_roi_of(rp_type type, const rp_job *job, ptrdiff_t row, rp_roi *roi) {
+INLINE rp_status read_roi_of(rp_type type, bool rotated, const rp_job *job, ptrdiff_t row,
+                             rp_roi *roi) {
     const rp_matrix *rois = &job->rois;
-    double image = rois->columns == 5 ? read_value(type, matrix_at(rois, row, 0)) : 0, at[4];
+    const ptrdiff_t first = rois->columns - 4 - rotated;
+    double image = first ? read_value(type, matrix_at(rois, row, 0)) : 0, at[4];
     if (!(image >= 0 && image < (double)job->x.count) || (double)(ptrdiff_t)image != image)
         return (rp_status){.fault = RP_BAD_IMAGE, .row = row, .value = image};
     bool near = true;
     UNROLL for (int i = 0; i < 4; i++) {
-        at[i] = read_value(type, matrix_at(rois, row, rois->columns - 4 + i));
+        at[i] = read_value(type, matrix_at(rois, row, first + i));
         near = near && is_near(job->op, at, i);
     }
-    *roi = (rp_roi){.image = (ptrdiff_t)image,
-                    .x1 = (float)at[0],
-                    .y1 = (float)at[1],
-                    .x2 = (float)at[2],
-                    .y2 = (float)at[3]};
+    roi->image = (ptrdiff_t)image;
+    roi->x1 = (float)at[0], roi->y1 = (float)at[1], roi->x2 = (float)at[2], roi->y2 = (float)at[3];
+    roi->elsewhere = roi->blank = false;
+    if (rotated) {
+        const double angle = read_value(type, matrix_at(rois, row, first + 4));
+        if (!isfinite(angle))
+            return (rp_status){.fault = RP_BAD_ANGLE, .row = row, .value = angle};
+        roi->angle = fabs(angle) <= FLT_MAX ? (float)angle : angle;
+    }
     if (job->op->pyramid.canonical_scale > 0)
         assign_level(&job->op->pyramid, roi);
     if (near)
@@ -57,12 +63,16 @@ INLINE rp_status read_roi_of(rp_type type, const rp_job *job, ptrdiff_t row, rp_
 }
 
 INLINE rp_status read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
-    return job->rois.type == RP_F32 ? read_roi_of(RP_F32, job, row, roi)
-                                    : read_roi_of(job->rois.type, job, row, roi);
+    return job->rois.type == RP_F32 ? read_roi_of(RP_F32, false, job, row, roi)
+                                    : read_roi_of(job->rois.type, false, job, row, roi);
 }
 
 rp_status rp_read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
     return read_roi(job, row, roi);
+}
+
+rp_status rp_read_any_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
+    return read_roi_of(job->rois.type, job->op->rule == RP_ROTATED, job, row, roi);
 }
 
 static float cells_read(const rp_operator *op, float length, ptrdiff_t size, ptrdiff_t bins) {
@@ -71,7 +81,34 @@ static float cells_read(const rp_operator *op, float length, ptrdiff_t size, ptr
     return cells < (float)limit ? cells : (float)limit;
 }
 
+/* Placing and reading a sample costs about as much as reading this many values of each channel. */
+enum { SAMPLE_READS = 12 };
+
+/* The same for operators that visit every sample. Adaptive ones are at least half a cell apart. */
+NOINLINE rp_status check_sampled_boxes(const rp_job *job, rp_window window, double *work) {
+    const rp_operator *op = job->op;
+    const double rows = (double)job->out.height, columns = (double)job->out.width;
+    const double on_map = 4 * (double)(job->x.height + 2) * (double)(job->x.width + 2);
+    const ptrdiff_t channels = most(window.channel_stop - window.channel_start, LINE_FLOATS);
+    for (ptrdiff_t row = window.roi_start; row < window.roi_stop; row++) {
+        rp_roi roi;
+        const rp_status status = rp_read_any_roi(job, row, &roi);
+        if (status.fault)
+            return status;
+        const bool rotated = op->rule == RP_ROTATED;
+        const double height = fabs((rotated ? 0.0 : roi.y1) - roi.y2) * op->scale_y;
+        const double width = fabs((rotated ? 0.0 : roi.x1) - roi.x2) * op->scale_x;
+        const double samples = op->sampling_ratio > 0
+                                   ? rows * columns * op->sampling_ratio * op->sampling_ratio
+                                   : fmin((height + rows) * (width + columns), on_map);
+        *work += (SAMPLE_READS * samples + 2 * rows * columns) * (double)channels;
+    }
+    return (rp_status){.fault = RP_OK};
+}
+
 rp_status rp_check_boxes(const rp_job *job, rp_window window, double *work) {
+    if (!is_separable(job->op))
+        return check_sampled_boxes(job, window, work);
     double reads = 0, writes = 0;
     for (ptrdiff_t row = window.roi_start; row < window.roi_stop; row++) {
         rp_roi roi;

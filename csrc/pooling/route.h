@@ -12,6 +12,7 @@
 /* The state of a run over one window, which every route shares. */
 typedef struct {
     const rp_job *job;
+    rp_interrupt *interrupt;
     rp_range channels;
     rp_workspace w;
     rp_loops loops;
@@ -37,7 +38,7 @@ typedef struct {
 } rp_route;
 
 extern const rp_route rp_long_route, rp_bytes_route, rp_singles_route, rp_tiles_route,
-    rp_direct_route, rp_rows_route, rp_points_route, rp_planes_route;
+    rp_direct_route, rp_rows_route, rp_points_route, rp_planes_route, rp_samples_route;
 
 /* Plans as many of `rows` as the workspace holds, pools them, and moves their start on. */
 rp_status rp_pool_batch(rp_run *r, rp_range *rows);

@@ -4,6 +4,7 @@
 enum {
     BATCH_BOXES = 4096,
     BATCH_TAPS = 128 * 1024,
+    REGION_SAMPLES = 32 * 1024,
     BATCH_TASKS = 32 * 1024,
     TILE_LINES = 72 * 1024,
 };
@@ -42,6 +43,12 @@ rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory) {
     w.taps = arena_take(memory, w.tap_room, sizeof(rp_tap));
     w.draft.taps = arena_take(memory, box_taps, sizeof(rp_tap));
     w.draft.ends = arena_take(memory, most(job->out.height, job->out.width), sizeof(int32_t));
+    w.grids = NULL, w.samples = NULL, w.sample_room = 0;
+    if (!is_separable(job->op)) {
+        w.sample_room = least(least(bins * SHORT_BIN, REGION_SAMPLES) * w.box_room, REGION_SAMPLES);
+        w.grids = arena_take(memory, w.box_room, sizeof(rp_grid));
+        w.samples = arena_take(memory, w.sample_room, sizeof(rp_sample));
+    }
     w.spans = arena_take(memory, height, sizeof(rp_range));
     w.tasks = arena_take(memory, 2 * w.task_room, sizeof(rp_pair));
     w.folded = arena_take(memory, most(FOLDED_LINES, width), LINE);

@@ -2,9 +2,9 @@
 #ifndef RP_WORKSPACE_H
 #define RP_WORKSPACE_H
 
-#include "bins.h"
 #include "core/arena.h"
 #include "core/sort.h"
+#include "grid.h"
 
 enum {
     /* Half of the smallest L1 that we aim at: the rows of a box between its two passes. */
@@ -25,6 +25,8 @@ typedef struct {
     rp_pair *order, *spare;
     rp_tap *taps;
     rp_draft draft;
+    rp_grid *grids; /* one a box, if the operator is not separable */
+    rp_sample *samples;
     rp_range *spans; /* one a map row */
     rp_pair *tasks;  /* rows of bins, and as many again for sorting them */
     char *tiles;     /* cells of the map, a line of channels each */
@@ -32,7 +34,7 @@ typedef struct {
     char *staged;    /* finished bins, a line each */
     char *places;    /* their argmax */
     char *outgoing;  /* the same in the output's order */
-    ptrdiff_t box_room, tap_room, task_room, tile_lines, staged_lines;
+    ptrdiff_t box_room, tap_room, sample_room, task_room, tile_lines, staged_lines;
 } rp_workspace;
 
 rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory);
@@ -43,6 +45,8 @@ INLINE rp_box *box_in_order(const rp_workspace *w, ptrdiff_t position) {
 }
 
 INLINE ptrdiff_t most_box_taps(const rp_job *job) {
+    if (!is_separable(job->op))
+        return 0;
     return most_taps(job->x.height, job->out.height) + most_taps(job->x.width, job->out.width);
 }
 

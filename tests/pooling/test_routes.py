@@ -10,6 +10,7 @@ from support.inputs import DTYPES, awkward_rois, random_map
 from support.layouts import to_layout, to_nchw
 from support.memory import guarded, run_with_guarded_scratch
 from support.routes import ROUTES, forced
+from support.sampled import CROPS, SAMPLED, rois_for, runner
 
 import roipool_native as rp
 
@@ -21,7 +22,7 @@ PLANAR_FLOATS = {"singles", "planes"}
 
 
 def can_take(route, op, dtype, channels, layout, out_layout):
-    """What each route must take at least some boxes of. Long sums have a test of their own."""
+    """What each route must take at least some boxes of. Two have tests of their own."""
     block = {"NCHW": 1, "NHWC": channels}.get(layout, layout)
     sums = op == "roi_align"
     if route in PLANAR_FLOATS:
@@ -33,6 +34,7 @@ def can_take(route, op, dtype, channels, layout, out_layout):
         "direct": block > 1 and (sums or dtype != "float16"),
         "rows": block <= 4,
         "points": sums,
+        "samples": False,
     }[route]
 
 
@@ -71,6 +73,28 @@ def test_long_sums(rng, dtype, size):
     case = small_case(rng, "roi_align", dtype, 19, size, 1, output_size=(1, 2))
     for layouts in [("NCHW", "NCHW"), ("NHWC", "NHWC"), (3, "NHWC")]:
         run_forced(case, "long", layouts, "last")
+
+
+@pytest.mark.parametrize("kind", SAMPLED)
+def test_only_the_samples_route_takes_what_is_not_separable(rng, backend, kind):
+    x = random_map(rng, (1, 3, 9, 14))
+    run = runner(kind, x, rois_for(rng, kind, x.shape), (2, 4))
+    for route in ROUTES:
+        with forced(route) as ran:
+            run()
+        assert ran == {"samples"}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize("kind", CROPS)
+def test_crops_on_every_route(rng, backend, kind, dtype):
+    x = random_map(rng, (2, 35, 9, 34), dtype)
+    run = runner(kind, x, rois_for(rng, kind, x.shape), (3, 5))
+    for route, layout in itertools.product(ROUTES, ["NCHW", "NHWC"]):
+        if can_take(route, "roi_align", dtype, 35, layout, layout):
+            with forced(route) as ran:
+                run(layout)
+            assert route in ran
 
 
 @pytest.mark.parametrize("op", ["roi_align", "ps_roi_align", "ps_roi_pool"])

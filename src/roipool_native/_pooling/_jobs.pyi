@@ -19,6 +19,8 @@ class Operator:
         gain: float = ...,
         table: Bytes | None = ...,
         pyramid: tuple[int, int, int, float, float] | None = ...,
+        reduce: str = ...,
+        fill: float = ...,
     ) -> None: ...
 
 class Job:
@@ -30,6 +32,7 @@ class Job:
     argmax: Tensor | None
     scratch_bytes: int
     planning_work: float
+    sees_ctrl_c: bool
     def __init__(
         self,
         backend: Backend,
@@ -62,6 +65,16 @@ class Gradient:
         out: Tensor,
     ) -> None: ...
     def run(self, images: range, channels: range | None) -> None: ...
+
+class AlignGradient:
+    scratch_bytes: int
+    def __init__(
+        self, backend: Backend, op: Operator, grad: Tensor, rois: Matrix, out: Tensor
+    ) -> None: ...
+    def check(self) -> Array: ...
+    def run(
+        self, rows: Indices, starts: Indices, images: range, channels: range | None
+    ) -> None: ...
 
 def routes() -> list[str]: ...
 def force_route(name: str | None) -> set[str]: ...

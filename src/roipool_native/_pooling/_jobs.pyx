@@ -1,13 +1,15 @@
 """Pooling and its gradient. The callers have checked shapes and types; windows are checked here."""
 
 cimport cython
-from libc.math cimport INFINITY, ceil, fabs, floor, fmax, fmin
+from libc.float cimport FLT_MAX
+from libc.math cimport INFINITY, ceil, cos, fabs, floor, fmax, fmin, sin
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint8_t
 
 from .._core._buffers cimport Matrix, check_output
 from .._core._scratch cimport Scratch, scratch_of
-from .._core.c_api cimport RP_F32, rp_matrix, rp_tensor
+from .._core.c_api cimport RP_F32, rp_interrupt, rp_matrix, rp_tensor
+from .._core.interrupt cimport raise_if_interrupted, watch_signals
 from . cimport c_api as c
 from ._operands cimport Tensor
 
@@ -21,14 +23,17 @@ cdef double FAR_MAPS = 4
 cdef double SAMPLE_WORK = 16
 
 cdef dict RULES = {
-    "caffe": c.RP_CAFFE, "acl": c.RP_ACL, "align": c.RP_ALIGN, "average": c.RP_AVERAGE
+    "caffe": c.RP_CAFFE, "acl": c.RP_ACL, "average": c.RP_AVERAGE, "align": c.RP_ALIGN,
+    "rotated": c.RP_ROTATED, "bilinear": c.RP_CROP_BILINEAR, "nearest": c.RP_CROP_NEAREST,
 }
+cdef dict REDUCTIONS = {"mean": c.RP_MEAN, "max": c.RP_MAX, "onnx_max": c.RP_ONNX_MAX}
 
 cdef dict FAULTS = {
     c.RP_BAD_IMAGE: (
         "image index {value!r}, in the first column, is not a whole number in [0, {images})"
     ),
     c.RP_BAD_CORNER: "coordinate {value!r} is not finite",
+    c.RP_BAD_ANGLE: "angle {value!r} is not finite",
     c.RP_FAR_CORNER: "coordinate {value!r} is beyond 2^24 once scaled",
     c.RP_NO_ROOM: "its bins do not fit in the scratch, which is a bug in roipool_native",
 }
@@ -86,9 +91,10 @@ cdef class Operator:
     def __cinit__(
         self, str rule, scale, *, int sampling_ratio=0, bint aligned=False,
         bint position_sensitive=False, int input_zero=0, int output_zero=0, float gain=1,
-        const uint8_t[::1] table=None, tuple pyramid=None,
+        const uint8_t[::1] table=None, tuple pyramid=None, str reduce="mean", float fill=0,
     ):
         self.op.rule = <c.rp_rule><int>RULES[rule]
+        self.op.reduce, self.op.fill = <c.rp_reduce><int>REDUCTIONS[reduce], fill
         self.op.scale_y, self.op.scale_x = scale if type(scale) is tuple else (scale, scale)
         self.scale_is_default = type(scale) is DefaultFloat
         self.op.sampling_ratio, self.op.aligned = sampling_ratio, aligned
@@ -120,12 +126,24 @@ cdef double value_at(const rp_matrix *rois, ptrdiff_t row, ptrdiff_t column) noe
     return c.read_value(rois.type, rois.data + row * rois.row_stride + column * rois.column_stride)
 
 
+cdef bint names_images(const c.rp_job *job) noexcept nogil:
+    return job.rois.columns == 5 + (job.op.rule == c.RP_ROTATED)
+
+
 cdef Box box_in_cells(const c.rp_job *job, ptrdiff_t row) noexcept nogil:
+    """Return a box on the map, or the upright one that holds it if it is rotated."""
+    cdef double angle, width, height
     cdef double at[4]
     cdef int i
     for i in range(4):
-        at[i] = value_at(&job.rois, row, job.rois.columns - 4 + i)
+        at[i] = value_at(&job.rois, row, names_images(job) + i)
         at[i] *= job.op.scale_y if i % 2 else job.op.scale_x
+    if job.op.rule == c.RP_ROTATED:
+        angle = value_at(&job.rois, row, job.rois.columns - 1)
+        angle = <float>angle if fabs(angle) <= FLT_MAX else angle
+        width = fabs(at[2] * cos(angle)) + fabs(at[3] * sin(angle))
+        height = fabs(at[2] * sin(angle)) + fabs(at[3] * cos(angle))
+        return Box(at[0] - width / 2, at[1] - height / 2, at[0] + width / 2, at[1] + height / 2)
     return Box(fmin(at[0], at[2]), fmin(at[1], at[3]), fmax(at[0], at[2]), fmax(at[1], at[3]))
 
 
@@ -148,11 +166,30 @@ cdef ptrdiff_t unscaled_row(const c.rp_job *job, c.rp_window window) noexcept no
     return far
 
 
+cdef int check_scale(const c.rp_job *job, c.rp_window window) except -1:
+    cdef ptrdiff_t row = unscaled_row(job, window)
+    cdef double work = 0
+    if row < 0:
+        return 0
+    raise_fault(job, c.rp_check_boxes(job, window, &work), None)
+    cdef Box box = box_in_cells(job, row)
+    raise ValueError(
+        f"every box is off the map of {job.x.height} by {job.x.width} cells, and rois row "
+        f"{row} reaches row {box.bottom:g}, column {box.right:g}: pass spatial_scale, which is "
+        f"1 / stride for boxes in pixels, or {job.op.scale_x:g} if that is meant"
+    )
+
+
 cdef (ptrdiff_t, ptrdiff_t) cells_between(double low, double high, double size) noexcept:
     """Return the cells that any rule can read for one side of a box, float32 rounding included."""
     cdef double margin = 2 + fmax(fabs(low), fabs(high)) / (1 << 20)
     low, high = floor(low - margin), ceil(high + margin)
     return <ptrdiff_t>fmin(fmax(low, 0), size), <ptrdiff_t>fmin(fmax(high, 0), size)
+
+
+cdef double planning_work(const c.rp_job *job) noexcept:
+    """Return the work for each box beyond C's estimate, which allows for the usual two samples."""
+    return SAMPLE_WORK * (max(job.op.sampling_ratio, 2) - 2) * (job.out.height + job.out.width)
 
 
 @cython.final
@@ -166,6 +203,7 @@ cdef class Job:
     cdef c.rp_job job
     cdef readonly size_t scratch_bytes
     cdef readonly double planning_work  # for each box, in every window that has it
+    cdef readonly bint sees_ctrl_c  # within a window
     cdef readonly object backend
     cdef readonly Operator op
     cdef readonly Tensor x, out, argmax
@@ -184,10 +222,8 @@ cdef class Job:
         self.job.backend = backend.code
         self.job.x, self.job.rois, self.job.out = x.tensor, rois.matrix, out.tensor
         self.scratch_bytes = c.rp_pool_scratch(&self.job)
-        # C's own estimate allows for the usual two samples.
-        self.planning_work = (
-            SAMPLE_WORK * max(op.op.sampling_ratio, 2) - 2 * SAMPLE_WORK
-        ) * (out.height + out.width)
+        self.sees_ctrl_c = not c.is_separable(&op.op)
+        self.planning_work = planning_work(&self.job)
 
     cdef c.rp_window window(self, rois, channels) except *:
         cdef c.rp_window window
@@ -197,39 +233,30 @@ cdef class Job:
         )
         return window
 
-    cdef int check_scale(self, c.rp_window window) except -1:
-        cdef ptrdiff_t row = unscaled_row(&self.job, window) if self.op.scale_is_default else -1
-        cdef double work = 0
-        if row < 0:
-            return 0
-        raise_fault(&self.job, c.rp_check_boxes(&self.job, window, &work), None)
-        cdef Box box = box_in_cells(&self.job, row)
-        raise ValueError(
-            f"every box is off the map of {self.x.height} by {self.x.width} cells, and rois row "
-            f"{row} reaches row {box.bottom:g}, column {box.right:g}: pass spatial_scale, which is "
-            f"1 / stride for boxes in pixels, or {self.job.op.scale_x:g} if that is meant"
-        )
-
     def check(self, rois, channels):
         """Check a window and its boxes, and return about how many values it reads and writes."""
         cdef c.rp_window window = self.window(rois, channels)
         cdef double work = self.planning_work * (window.roi_stop - window.roi_start)
-        self.check_scale(window)
+        if self.op.scale_is_default:
+            check_scale(&self.job, window)
         raise_fault(&self.job, c.rp_check_boxes(&self.job, window, &work), None)
         return work
 
     def run(self, rois, channels, sharers, double limit=INFINITY):
         """Do as `check`, then compute the window if its work is below `limit`."""
         cdef c.rp_window window = self.window(rois, channels)
-        self.check_scale(window)
+        if self.op.scale_is_default:
+            check_scale(&self.job, window)
         cdef int threads = max(1, min(sharers, 1024))
         cdef Scratch scratch = scratch_of(self.scratch_bytes)
         cdef c.rp_status status
         cdef double work = self.planning_work * (window.roi_stop - window.roi_start)
+        cdef rp_interrupt interrupt = watch_signals()
         with nogil:
             status = c.rp_check_boxes(&self.job, window, &work)
             if status.fault == c.RP_OK and work < limit:
-                status = c.rp_pool(&self.job, window, threads, scratch.data)
+                status = c.rp_pool(&self.job, window, threads, scratch.data, &interrupt)
+        raise_if_interrupted(&interrupt)
         global routes_seen
         if forced_route:
             routes_seen |= status.routes
@@ -260,7 +287,7 @@ cdef class Job:
             box = box_in_cells(&self.job, row)
             top, bottom = cells_between(box.top, box.bottom, self.job.x.height)
             left, right = cells_between(box.left, box.right, self.job.x.width)
-            image = value_at(&self.job.rois, row, 0) if self.job.rois.columns == 5 else 0
+            image = value_at(&self.job.rois, row, 0) if names_images(&self.job) else 0
             if top < bottom and left < right and 0 <= image < self.x.count and self.work_of(row):
                 areas.append((<ptrdiff_t>image, top, bottom, left, right))
         return areas
@@ -294,3 +321,52 @@ cdef class Gradient:
         cdef Scratch scratch = scratch_of(self.scratch_bytes)
         with nogil:
             c.rp_pool_gradient(&self.job, window, scratch.data)
+
+
+@cython.final
+@cython.no_gc
+cdef class AlignGradient:
+    """The gradient of RoIAlign, bound to its arrays. A window's rows are images of `out`."""
+
+    cdef c.rp_job job
+    cdef tuple operands
+    cdef Operator op
+    cdef readonly size_t scratch_bytes
+
+    def __cinit__(
+        self, backend, Operator op not None, Tensor grad not None, Matrix rois not None,
+        Tensor out not None,
+    ):
+        self.op, self.operands = op, (grad, rois, out)
+        self.job.backend, self.job.op = backend.code, &op.op
+        self.job.x, self.job.rois, self.job.out = out.tensor, rois.matrix, grad.tensor
+        self.scratch_bytes = c.rp_pool_scratch(&self.job)
+
+    def check(self):
+        """Check every box, and return the work of pooling each."""
+        cdef ptrdiff_t row, rows = self.job.rois.rows, channels = self.job.x.channels
+        if self.op.scale_is_default:
+            check_scale(&self.job, c.rp_window(0, rows, 0, channels))
+        works = np.full(rows, planning_work(&self.job))
+        cdef double[::1] work = works
+        cdef c.rp_window window
+        for row in range(rows):
+            window = c.rp_window(row, row + 1, 0, channels)
+            raise_fault(&self.job, c.rp_check_boxes(&self.job, window, &work[row]), None)
+        return works
+
+    def run(self, const int64_t[::1] rows, const int64_t[::1] starts, images, channels):
+        cdef c.rp_window window
+        window.roi_start, window.roi_stop = bounds(images, self.job.x.count, "rois")
+        window.channel_start, window.channel_stop = bounds(
+            channels, self.job.x.channels, "channels"
+        )
+        cdef Scratch scratch = scratch_of(self.scratch_bytes)
+        cdef rp_interrupt interrupt = watch_signals()
+        cdef c.rp_status status
+        with nogil:
+            status = c.rp_align_gradient(
+                &self.job, &rows[0], &starts[0], window, scratch.data, &interrupt
+            )
+        raise_if_interrupted(&interrupt)
+        raise_fault(&self.job, status, None)

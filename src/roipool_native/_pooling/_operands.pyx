@@ -106,6 +106,19 @@ cdef bint looks_like_frames(Tensor x) noexcept:
     return x.width <= 4 and shorter > 16 and longer // 8 <= shorter
 
 
+cpdef check_maps(name, Tensor x, layout):
+    """Refuse maps of a size that boxes cannot address, or that contradict a default layout."""
+    if not (0 < x.height <= MAX_MAP_SIDE and 0 < x.width <= MAX_MAP_SIDE):
+        raise ValueError(
+            f"{name} must have a height and width in 1..2^24, got shape {x.array.shape}"
+        )
+    if looks_like_frames(x) and type(layout) is DefaultStr:
+        raise ValueError(
+            f"{name} has shape {x.array.shape}, which looks like pictures with their channels "
+            f"last: pass layout='NHWC', or layout='NCHW' if it does have {x.channels} channels"
+        )
+
+
 cdef native_copy(array):
     return np.array(array, array.dtype.newbyteorder("="), order="C")
 
@@ -131,13 +144,7 @@ def input_tensor(name, value, layout, types=FEATURE_TYPES, bint copy=True):
             raise ValueError(f"{reason}; a kernel copies nothing") from None
         tensor = Tensor.__new__(Tensor, blank_like(value), name, layout)
         tensor.original = value
-    if not (0 < tensor.height <= MAX_MAP_SIDE and 0 < tensor.width <= MAX_MAP_SIDE):
-        raise ValueError(f"{name} must have a height and width in 1..2^24, got shape {value.shape}")
-    if looks_like_frames(tensor) and type(layout) is DefaultStr:
-        raise ValueError(
-            f"{name} has shape {value.shape}, which looks like pictures with their channels last: "
-            f"pass layout='NHWC', or layout='NCHW' if it does have {tensor.channels} channels"
-        )
+    check_maps(name, tensor, layout)
     return tensor
 
 
@@ -184,19 +191,19 @@ def output_for(info, Tensor x not None, Matrix rois not None, out, dtype, channe
     return output_tensor("out", out, layout, shape, dtype)
 
 
-def roi_matrix(rois, images, bint copy=True):
-    """Describe boxes in any of their forms. Without `copy`, refuse those that need copying."""
+def roi_matrix(rois, images, bint copy=True, int values=4):
+    """Describe boxes of so many `values`, in any form. Without `copy`, refuse what needs one."""
     if type(rois) is not ndarray:
-        rois = gather_rois(rois, images) if copy else in_place("rois", rois)
+        rois = gather_rois(rois, images, values) if copy else in_place("rois", rois)
     cdef tuple shape = rois.shape
     if len(shape) == 1 and shape[0] == 0:
-        rois = rois.reshape(0, 5)
-    elif len(shape) != 2 or shape[1] not in (5, 4):
-        raise ValueError(f"rois must have shape (K, 5) or (K, 4), got {shape}")
-    elif images != 1 and shape[1] == 4:
+        rois = rois.reshape(0, values + 1)
+    elif len(shape) != 2 or shape[1] not in (values + 1, values):
+        raise ValueError(f"rois must have shape (K, {values + 1}) or (K, {values}), got {shape}")
+    elif images != 1 and shape[1] == values:
         raise ValueError(
             f"rois of shape {shape} name no image, but there are {images}; "
-            "pass (K, 5), or a list with one (K, 4) array for each image"
+            f"pass (K, {values + 1}), or a list with one (K, {values}) array for each image"
         )
     try:
         return Matrix.__new__(Matrix, rois, "rois")
@@ -218,7 +225,7 @@ cdef stack_rows(rois, first_shape):
     raise failure
 
 
-cdef gather_rois(rois, images):
+cdef gather_rois(rois, images, values):
     if not isinstance(rois, (list, tuple)) or not rois:
         return as_array("rois", rois)
     first = as_array("rois[0]", rois[0])
@@ -229,7 +236,8 @@ cdef gather_rois(rois, images):
     rows = []
     for image, value in enumerate(rois):
         boxes = real_array(f"rois[{image}]", value)
-        if boxes.shape != (0,) and boxes.shape[1:] != (4,):
-            raise ValueError(f"rois[{image}] must have shape (K, 4), got {boxes.shape}")
-        rows.append(np.column_stack([np.full(len(boxes), float(image)), boxes.reshape(-1, 4)]))
+        if boxes.shape != (0,) and boxes.shape[1:] != (values,):
+            raise ValueError(f"rois[{image}] must have shape (K, {values}), got {boxes.shape}")
+        boxes = boxes.reshape(-1, values)
+        rows.append(np.column_stack([np.full(len(boxes), float(image)), boxes]))
     return np.concatenate(rows)

@@ -23,6 +23,7 @@ def roi_align(
     sampling_ratio: int = -1,
     aligned: bool = False,
     *,
+    reduce: str = "mean",
     layout: str = DEFAULT_LAYOUT,
     out_layout: str | None = None,
     input_quant: Quant | None = None,
@@ -50,6 +51,9 @@ def roi_align(
         Samples along each side of a bin, at most 1024. With 0 or less, about one for each cell.
     aligned : bool
         Take cell centres to lie at half coordinates, as Detectron2 and ONNX's ``half_pixel`` do.
+    reduce : {"mean", "max", "onnx_max"}
+        What to make of a bin's samples. "max" is the largest of them, as in mmcv. "onnx_max" is
+        ONNX's ``mode="max"``: the largest product of one cell and its weight in any sample.
     layout, out_layout, input_quant, output_quant, out, threads
         As for `roi_pool`.
     out_dtype : dtype, optional
@@ -76,6 +80,7 @@ def roi_align(
         sampling_ratio=sampling_ratio,
         aligned=aligned,
         out_dtype=out_dtype,
+        reduce=reduce,
     )
     features = _operands.input_tensor("x", x, info.layout)
     boxes = _operands.roi_matrix(rois, features.count)

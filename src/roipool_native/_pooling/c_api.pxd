@@ -2,7 +2,7 @@
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint8_t
 
-from .._core.c_api cimport rp_backend, rp_matrix, rp_tensor, rp_type
+from .._core.c_api cimport rp_backend, rp_interrupt, rp_matrix, rp_tensor, rp_type
 
 
 cdef extern from "core/elements.h" nogil:
@@ -11,10 +11,13 @@ cdef extern from "core/elements.h" nogil:
 
 cdef extern from "pooling/pooling.h" nogil:
     ctypedef enum rp_rule:
-        RP_CAFFE, RP_ACL, RP_ALIGN, RP_AVERAGE
+        RP_CAFFE, RP_ACL, RP_AVERAGE, RP_ALIGN, RP_ROTATED, RP_CROP_BILINEAR, RP_CROP_NEAREST
+
+    ctypedef enum rp_reduce:
+        RP_MEAN, RP_MAX, RP_ONNX_MAX
 
     ctypedef enum rp_fault:
-        RP_OK, RP_BAD_IMAGE, RP_BAD_CORNER, RP_FAR_CORNER, RP_NO_ROOM
+        RP_OK, RP_BAD_IMAGE, RP_BAD_CORNER, RP_BAD_ANGLE, RP_FAR_CORNER, RP_NO_ROOM
 
     ctypedef struct rp_window:
         ptrdiff_t roi_start, roi_stop, channel_start, channel_stop
@@ -25,7 +28,8 @@ cdef extern from "pooling/pooling.h" nogil:
 
     ctypedef struct rp_operator:
         rp_rule rule
-        float scale_y, scale_x, gain
+        rp_reduce reduce
+        float scale_y, scale_x, gain, fill
         int sampling_ratio, input_zero, output_zero
         bint aligned, position_sensitive, requantize
         rp_pyramid pyramid
@@ -50,7 +54,11 @@ cdef extern from "pooling/pooling.h" nogil:
         const int64_t *rows
         const int64_t *starts
 
-    rp_status rp_pool(const rp_job *, rp_window, int, void *)
+    rp_status rp_pool(const rp_job *, rp_window, int, void *, rp_interrupt *)
+    rp_status rp_align_gradient(
+        const rp_job *, const int64_t *, const int64_t *, rp_window, void *, rp_interrupt *
+    )
+    bint is_separable(const rp_operator *)
     void rp_pool_gradient(const rp_gradient *, rp_window, void *)
     const char *rp_route_name(int)
     rp_status rp_check_boxes(const rp_job *, rp_window, double *)

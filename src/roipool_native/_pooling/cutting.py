@@ -36,6 +36,15 @@ def channel_unit(source: Tensor, target: Tensor) -> int:
     return 4 * line if max(source.block, target.block) > line else line
 
 
+def is_too_heavy(row_works: Array, channels: int) -> bool:
+    """Tell whether some row is too much for one window, even with only a line of its channels.
+
+    A loop that watches for Ctrl-C itself is then run whole, on the calling thread, which sees it.
+    """
+    line = CACHE_LINE // 4
+    return float(row_works.max(initial=0)) * line > 2 * WORK_PER_WINDOW * max(channels, line)
+
+
 def cut(
     rows: range,
     channels: range,

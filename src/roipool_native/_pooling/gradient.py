@@ -1,4 +1,4 @@
-"""The gradient of RoI max pooling."""
+"""The gradients of RoI max pooling and of RoIAlign."""
 
 from __future__ import annotations
 
@@ -9,13 +9,18 @@ import numpy as np
 from .._core import _buffers, arguments
 from .._core.backends import selected
 from .._core.threads import stated_threads
-from .._core.types import FLOAT_TYPES, INT32, Array, ArrayLike, Rois
+from .._core.types import FLOAT_TYPES, INT32, Array, ArrayLike, Indices, Rois, Scale
 from . import _jobs, _operands, cutting
+from ._operands import Tensor
+from .info import DEFAULT_LAYOUT, DEFAULT_SCALE, ROIAlignInfo
 from .layouts import LAYOUTS
 from .scheduler import run_each
+from .window import Window
 
 # A value that the gradient scatters costs about as much as this many that pooling reads.
 SCATTER_WORK = 16
+# The gradient of RoIAlign costs about this many times as much as RoIAlign.
+SPREAD_WORK = 2
 # NumPy is given about this many values at a time, since it does not stop for Ctrl-C.
 VALUES_AT_ONCE = 1 << 22
 
@@ -65,37 +70,18 @@ def roi_pool_backward(
     layout = arguments.choice("layout", layout, LAYOUTS)
     threads = stated_threads(threads)
     grad = _operands.input_tensor("grad_output", grad_output, layout, FLOAT_TYPES)
-    shape = tuple(
-        arguments.integer("a side of input_shape", n) for n in arguments.items(input_shape)
-    )
-    if len(shape) != grad.array.ndim:
-        raise ValueError(f"input_shape must have {grad.array.ndim} sides in {layout}, got {shape}")
-    output = _operands.output_tensor("out", out, layout, shape, grad.dtype)
+    output, boxes = _output_and_boxes(grad, rois, input_shape, layout, out)
     cells = output.height * output.width
-    if output.channels != grad.channels or not cells:
-        raise ValueError(
-            f"input_shape must be of a non-empty map with the {grad.channels} channels of "
-            f"grad_output, got {shape} in {layout}"
-        )
-    boxes = _operands.roi_matrix(rois, output.count)
-    if boxes.rows != grad.count:
-        raise ValueError(f"rois must have the {grad.count} rows of grad_output, got {boxes.rows}")
     _jobs.check_rois(boxes, output.count)
     _buffers.check_writable(output, grad, boxes)
     places = _operands.input_tensor(
         "argmax", _checked_argmax(argmax, grad, cells), layout, (INT32,)
     )
     _buffers.check_writable(output, places)
-    for tensor in grad, places:
-        if tensor.original is not None:
-            for part in _row_parts(tensor.array):
-                tensor.array[part] = tensor.original[part]
+    _fill_copy(grad)
+    _fill_copy(places)
 
-    images = np.zeros(boxes.rows, np.int64)
-    if boxes.columns == 5:
-        images[:] = boxes.array[:, 0]
-    rows = np.argsort(images, kind="stable").astype(np.int64)
-    starts = np.searchsorted(images[rows], np.arange(output.count + 1)).astype(np.int64)
+    rows, starts = _rows_by_image(boxes, output.count)
     job = _jobs.Gradient(selected.backend, grad, rows, starts, places, output)
 
     works = (
@@ -111,12 +97,129 @@ def roi_pool_backward(
     return output.source
 
 
+def roi_align_backward(
+    grad_output: ArrayLike,
+    rois: Rois,
+    input_shape: Sequence[int],
+    spatial_scale: Scale = DEFAULT_SCALE,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+    *,
+    layout: str = DEFAULT_LAYOUT,
+    out: ArrayLike | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Return the gradient of `roi_align`, with ``reduce="mean"``, with respect to its features.
+
+    Sums are in float32 and in the order of the boxes, whatever the number of threads.
+
+    Parameters
+    ----------
+    grad_output : array_like, shape (K, C, Ph, Pw) or as `layout` says
+        float32 or float16.
+    rois : array_like
+        Those of the forward call.
+    input_shape : sequence of int
+        The shape of the forward call's `x`, in the order of `layout`.
+    spatial_scale, sampling_ratio, aligned
+        Those of the forward call.
+    layout, out, threads
+        As for `roi_pool_backward`.
+
+    Returns
+    -------
+    ndarray, shape `input_shape`
+        Of the type of `grad_output`.
+
+    Examples
+    --------
+    >>> grad = np.ones((1, 1, 1, 1), np.float32)
+    >>> rp.roi_align_backward(grad, [[0, 0, 0, 2, 2]], (1, 1, 2, 3), aligned=True)[0, 0].tolist()
+    [[0.25, 0.25, 0.0], [0.25, 0.25, 0.0]]
+    """
+    info = ROIAlignInfo(
+        output_size=1,
+        spatial_scale=spatial_scale,
+        sampling_ratio=sampling_ratio,
+        aligned=aligned,
+        layout=layout,
+    )
+    threads = stated_threads(threads)
+    layout = arguments.choice("layout", layout, LAYOUTS)  # a default is judged by the map alone
+    grad = _operands.input_tensor("grad_output", grad_output, layout, FLOAT_TYPES)
+    for side in grad.height, grad.width:
+        arguments.output_side("a side of grad_output's bins", side)
+    output, boxes = _output_and_boxes(grad, rois, input_shape, info.layout, out)
+    _buffers.check_writable(output, grad, boxes)
+    operator = _jobs.Operator(
+        "align", info.spatial_scale, sampling_ratio=info.sampling_ratio, aligned=info.aligned
+    )
+    job = _jobs.AlignGradient(selected.backend, operator, grad, boxes, output)
+    box_works = SPREAD_WORK * job.check()
+    _fill_copy(grad)
+
+    rows, starts = _rows_by_image(boxes, output.count)
+    before = np.append(0, box_works[rows].cumsum())[starts]
+    works = np.diff(before) + float(output.height * output.width) * grad.channels
+    work = float(works.sum())
+    threads = cutting.threads_for(work, threads)
+    images, channels = range(output.count), range(grad.channels)
+    windows = [Window(images, channels)]
+    if threads > 1 and not cutting.is_too_heavy(works, grad.channels):
+        unit = cutting.channel_unit(output, output)
+        windows = cutting.cut(images, channels, unit, work, lambda _: works, threads)
+    run_each(
+        lambda part, _: job.run(rows, starts, part.rois, part.channels),
+        windows,
+        threads,
+        job.scratch_bytes,
+    )
+    return output.source
+
+
+def _output_and_boxes(
+    grad: Tensor, rois: Rois, input_shape: Sequence[int], layout: str, out: ArrayLike | None
+) -> tuple[Tensor, _buffers.Matrix]:
+    shape = tuple(
+        arguments.integer("a side of input_shape", n) for n in arguments.items(input_shape)
+    )
+    if len(shape) != grad.array.ndim:
+        raise ValueError(f"input_shape must have {grad.array.ndim} sides in {layout}, got {shape}")
+    output = _operands.output_tensor("out", out, layout, shape, grad.dtype)
+    _operands.check_maps("the map of input_shape", output, layout)
+    if output.channels != grad.channels:
+        raise ValueError(
+            f"input_shape must have the {grad.channels} channels of grad_output, "
+            f"got {shape} in {layout}"
+        )
+    boxes = _operands.roi_matrix(rois, output.count)
+    if boxes.rows != grad.count:
+        raise ValueError(f"rois must have the {grad.count} rows of grad_output, got {boxes.rows}")
+    return output, boxes
+
+
+def _fill_copy(tensor: Tensor) -> None:
+    if tensor.original is not None:
+        for part in _row_parts(tensor.array):
+            tensor.array[part] = tensor.original[part]
+
+
+def _rows_by_image(boxes: _buffers.Matrix, count: int) -> tuple[Indices, Indices]:
+    """Return the boxes' rows in the order of their images, and where each image's start."""
+    images = np.zeros(boxes.rows, np.int64)
+    if boxes.columns == 5:
+        images[:] = boxes.array[:, 0]
+    rows = np.argsort(images, kind="stable").astype(np.int64)
+    starts = np.searchsorted(images[rows], np.arange(count + 1)).astype(np.int64)
+    return rows, starts
+
+
 def _row_parts(array: Array) -> list[slice]:
     step = max(1, VALUES_AT_ONCE * len(array) // max(array.size, 1))
     return [slice(start, start + step) for start in range(0, len(array) if array.size else 0, step)]
 
 
-def _checked_argmax(value: ArrayLike, grad: _operands.Tensor, cells: int) -> Array:
+def _checked_argmax(value: ArrayLike, grad: Tensor, cells: int) -> Array:
     argmax = _buffers.as_array("argmax", value)
     if argmax.dtype.kind not in "iu":
         raise TypeError(f"argmax must hold integers, got {argmax.dtype}")

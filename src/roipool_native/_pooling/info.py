@@ -145,7 +145,9 @@ class ROIAlignInfo(Info):
     Parameters
     ----------
     output_size : int or (int, int)
-    spatial_scale, sampling_ratio, aligned, layout, out_layout, input_quant, output_quant, out_dtype
+    spatial_scale, sampling_ratio, aligned, reduce
+        As for `roi_align`.
+    layout, out_layout, input_quant, output_quant, out_dtype
         As for `roi_align`.
 
     Examples
@@ -157,6 +159,7 @@ class ROIAlignInfo(Info):
     sampling_ratio: int
     aligned: bool
     out_dtype: DType | None
+    reduce: str
 
     def __init__(
         self,
@@ -170,6 +173,7 @@ class ROIAlignInfo(Info):
         sampling_ratio: int = -1,
         aligned: bool = False,
         out_dtype: DTypeLike | None = None,
+        reduce: str = "mean",
     ) -> None:
         fields = self._store(
             output_size, spatial_scale, layout, out_layout, input_quant, output_quant
@@ -179,6 +183,7 @@ class ROIAlignInfo(Info):
         )
         fields["aligned"] = arguments.flag("aligned", aligned)
         fields["out_dtype"] = None if out_dtype is None else _output_type(out_dtype)
+        fields["reduce"] = arguments.choice("reduce", reduce, ("mean", "max", "onnx_max"))
 
 
 def _output_type(value: DTypeLike) -> DType:

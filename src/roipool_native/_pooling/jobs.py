@@ -89,9 +89,16 @@ def align_output(info: ROIAlignInfo, x: Tensor, rois: Matrix, out: Any) -> Tenso
 
 
 def align_job(
-    info: ROIAlignInfo, x: Tensor, rois: Matrix, out: Tensor, pyramid: Pyramid | None = None
+    info: ROIAlignInfo,
+    x: Tensor,
+    rois: Matrix,
+    out: Tensor,
+    pyramid: Pyramid | None = None,
+    rule: str = "align",
 ) -> Job:
     operator = _align_operator(
+        rule,
+        info.reduce,
         info.spatial_scale,
         info.sampling_ratio,
         info.aligned,
@@ -104,8 +111,29 @@ def align_job(
     return Job(selected.backend, operator, x, rois, out)
 
 
+def crop_job(
+    info: ROIAlignInfo, x: Tensor, rois: Matrix, out: Tensor, method: str, fill: float
+) -> Job:
+    operator = _align_operator(
+        method,
+        "mean",
+        (x.height - 1, x.width - 1),
+        1,
+        False,
+        x.dtype,
+        info.input_quant,
+        out.dtype,
+        info.output_quant,
+        None,
+        fill,
+    )
+    return Job(selected.backend, operator, x, rois, out)
+
+
 @functools.lru_cache(maxsize=64, typed=True)
 def _align_operator(
+    rule: str,
+    reduce: str,
     scale: Scale,
     sampling_ratio: int,
     aligned: bool,
@@ -114,11 +142,16 @@ def _align_operator(
     out_type: DType,
     output_quant: Quant | None,
     pyramid: Pyramid | None,
+    fill: float = 0,
 ) -> Operator:
     source, target = _quants(x_type, input_quant, out_type, output_quant)
+    if out_type.kind != "f":
+        fill = min(max(fill / target[0], -MAX_GAIN), MAX_GAIN)
     return Operator(
-        "align",
+        rule,
         scale,
+        reduce=reduce,
+        fill=fill,
         sampling_ratio=sampling_ratio,
         aligned=aligned,
         input_zero=source[1],

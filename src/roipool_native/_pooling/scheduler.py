@@ -42,6 +42,8 @@ def _windows(job: Job, window: Window | None, work: float, threads: int) -> list
     rows, channels = window_ranges(window)
     rows = range(job.out.count) if rows is None else rows
     channels = range(job.out.channels) if channels is None else channels
+    if job.sees_ctrl_c and cutting.is_too_heavy(job.row_work(rows), job.out.channels):
+        return [Window(rows, channels)]
     threads, unit = cutting.threads_for(work, threads), cutting.channel_unit(job.x, job.out)
     # A channels-last map is read fastest in whole cells, and only cutting rows divides planning.
     whole_cells = job.x.block == job.x.channels and len(rows) >= 4 * threads

@@ -60,7 +60,33 @@ def _float_cases(rng: np.random.Generator, rois: Array) -> Iterator[Case]:
         yield Case("ascend.roi_pooling", dtype.name, call)
 
 
+def _sampling_cases(rng: np.random.Generator, rois: Array) -> Iterator[Case]:
+    near, far, angles = rois[:, 1:3], rois[:, 3:], rng.uniform(-4, 4, len(rois))
+    turned = np.column_stack([rois[:, 0], (near + far) / 2, far - near, angles])
+    fractions = rois * [1, *(SCALE / WIDTH, SCALE / HEIGHT) * 2]
+    for dtype, layout, ratio in product(FEATURE_TYPES, LAYOUTS, (-1, 2)):
+        x, variant = _maps(rng, dtype, 20, layout), f"{dtype} {layout} ratio {ratio}"
+        tolerance = SUM_TOLERANCE[dtype.name]
+        shared: dict[str, Any] = {"layout": layout}
+        if dtype.kind != "f":
+            shared |= {"input_quant": (0.05, 9), "output_quant": (0.07, 3)}
+        for reduce in "max", "onnx_max":
+            call = partial(rp.roi_align, x, rois, (2, 3), SCALE, ratio, reduce=reduce, **shared)
+            yield Case("roi_align", f"{variant} {reduce}", call, tolerance)
+        call = partial(rp.roi_align_rotated, x, turned, (2, 3), SCALE, ratio, **shared)
+        yield Case("roi_align_rotated", variant, call, tolerance)
+        method = "bilinear" if ratio < 0 else "nearest"
+        crop = partial(rp.crop_and_resize, method=method, extrapolation_value=1.5, **shared)
+        call = partial(crop, x, fractions, (5, 7))
+        yield Case("crop_and_resize", f"{dtype} {layout} {method}", call, tolerance)
+        if dtype.kind == "f":
+            grad = rp.roi_align(x, rois, 3, SCALE, layout=layout) / 8
+            call = partial(rp.roi_align_backward, grad, rois, x.shape, SCALE, ratio, layout=layout)
+            yield Case("roi_align_backward", variant, call, tolerance)
+
+
 def cases(rng: np.random.Generator) -> Iterator[Case]:
     rois = np.column_stack([rng.integers(0, 2, 24), random_boxes(rng, 24)])
     yield from _pooling_cases(rng, rois)
     yield from _float_cases(rng, rois)
+    yield from _sampling_cases(rng, rois)
