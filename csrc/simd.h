@@ -28,6 +28,7 @@ INLINE void group_store(char *p, group g);
 INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v); /* lanes 4 to 7 go bytes further */
 INLINE char *stepped(const char *p, ptrdiff_t bytes);           /* p + bytes, just after using p */
 INLINE void finish_loads(void); /* keeps the loads above it ahead of the arithmetic below */
+INLINE vec finished(vec v);     /* v, having been worked out before anything below */
 INLINE void prefetch_plane(const char *p); /* for one of many planes that are read side by side */
 
 /* Making vectors. */
@@ -58,14 +59,18 @@ INLINE unsigned vec_bits(vec mask); /* bit i for lane i */
 
 /* Fixed point, in 16-bit lanes. */
 INLINE vec vec_splat_i16(int v);
-INLINE vec vec_round_i16(float v);      /* the nearest int16, in every lane */
+INLINE vec vec_round_i16(float v); /* the nearest int16, in every lane */
+/* The same for each of `count`, at most 4, of four floats that are 8 bytes apart, times a factor.
+ */
+INLINE void vec_round_each(int count, const float *floats, float factor, vec *rounded);
 INLINE vec vec_add_i16(vec a, vec b);   /* saturating */
 INLINE vec vec_mul_q15(vec a, vec b);   /* a * b / 2^15, rounded; b is not negative */
 INLINE vec vec_halve_u16(vec v);        /* rounded up */
 INLINE vec vec_byte_weight(int weight); /* for vec_mul_bytes; it fits the bytes' type */
 /* Sets the two vecs of `sums` to the 8-bit lanes times a weight, or adds that to them. */
 INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *sums);
-INLINE vec vec_narrow_q6(rp_type type, vec low, vec high); /* v / 64, rounded and saturated */
+/* Stores v / 64, rounded and saturated to 8 bits, for each lane of 1 vec or of an even number. */
+INLINE void store_q6(rp_type type, char *p, int count, const vec *v);
 
 /* Conversions. A key is an int16 that orders as its float16 does, with NaN as -inf; 0 is 0. */
 INLINE vec vec_widen(rp_type type, const char *p); /* VEC_FLOATS elements of a feature type */
@@ -82,6 +87,8 @@ INLINE vec vec_shuffle(int count, const vec *from, vec how);
 INLINE ptrdiff_t block_side(ptrdiff_t size); /* of the square that transpose_block takes */
 INLINE void transpose_block(ptrdiff_t size, char *to, ptrdiff_t to_pitch, const char *from,
                             ptrdiff_t from_pitch);
+/* The same between 16 planes of floats and as many lines as a block has rows. */
+INLINE void transpose_floats(bool to_lines, char *planes, ptrdiff_t pitch, char *lines);
 INLINE void translate_lines(char *lines, ptrdiff_t count, const uint8_t *table); /* of 256 bytes */
 
 INLINE group group_of(vec v) {

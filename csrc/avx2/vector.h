@@ -51,6 +51,7 @@ INLINE void group_store(char *p, group g) {
 }
 /* Only as far as L2, which can wait for more lines at once than L1. */
 INLINE void prefetch_plane(const char *p) { __builtin_prefetch(p, 0, 2); }
+INLINE vec finished(vec v) { return v; }
 INLINE void finish_loads(void) {}
 INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
 
@@ -96,11 +97,19 @@ INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *su
     }
 }
 
-INLINE vec vec_narrow_q6(rp_type type, vec low, vec high) {
+INLINE void vec_round_each(int count, const float *floats, float factor, vec *rounded) {
+    UNROLL for (int i = 0; i < count; i++) rounded[i] = vec_round_i16(floats[2 * i] * factor);
+}
+
+INLINE void store_q6(rp_type type, char *p, int count, const vec *v) {
     const vec scale = vec_splat_i16(1 << (15 - 6));
-    __m256i a = INTS(vec_mul_q15(low, scale)), b = INTS(vec_mul_q15(high, scale));
+    __m256i a = INTS(vec_mul_q15(v[0], scale)), b = INTS(vec_mul_q15(v[count - 1], scale));
     __m256i bytes = type == RP_U8 ? _mm256_packus_epi16(a, b) : _mm256_packs_epi16(a, b);
-    return FLOATS(_mm256_permute4x64_epi64(bytes, 0xd8));
+    bytes = _mm256_permute4x64_epi64(bytes, 0xd8);
+    if (count == 1)
+        store_128(p, _mm256_castsi256_si128(bytes));
+    else
+        vec_store(p, FLOATS(bytes));
 }
 
 /* A key has the bits of a negative magnitude flipped, which is its own inverse. */

@@ -17,6 +17,11 @@ INLINE void prefetch_plane(const char *p) { __builtin_prefetch(p); }
 /* The compiler would put each load just before its use, where an in-order core waits for it. */
 INLINE void finish_loads(void) { __asm__ volatile("" ::: "memory"); }
 
+INLINE vec finished(vec v) {
+    __asm__ volatile("" : "+w"(v));
+    return v;
+}
+
 /* Hiding the sum keeps it in its own register, where the load or store can update it for free. */
 INLINE char *stepped(const char *p, ptrdiff_t bytes) {
     char *next = (char *)p + bytes;
@@ -84,10 +89,33 @@ INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *su
 #undef PRODUCTS
 }
 
-INLINE vec vec_narrow_q6(rp_type type, vec low, vec high) {
-    if (type == RP_U8)
-        return FROM(u8, vqrshrun_high_n_s16(vqrshrun_n_s16(AS(s16, low), 6), AS(s16, high), 6));
-    return FROM(s8, vqrshrn_high_n_s16(vqrshrn_n_s16(AS(s16, low), 6), AS(s16, high), 6));
+/* Stores the bytes that 1, 2 or 4 vectors of 16-bit lanes have become. */
+INLINE void store_narrowed(char *p, int count, const uint8x16_t *bytes) {
+    if (count == 1)
+        vst1_u8((uint8_t *)p, vget_low_u8(bytes[0]));
+    else if (count == 2)
+        vst1q_u8((uint8_t *)p, bytes[0]);
+    else
+        vst1q_u8_x2((uint8_t *)p, ((uint8x16x2_t){{bytes[0], bytes[1]}}));
+}
+
+INLINE void vec_round_each(int count, const float *floats, float factor, vec *rounded) {
+    int32x4_t whole = vcvtnq_s32_f32(vmulq_n_f32(vld2q_f32(floats - 1).val[1], factor));
+    int16x8_t lanes = vreinterpretq_s16_s32(whole);
+    const int16x8_t each[] = {vdupq_laneq_s16(lanes, 0), vdupq_laneq_s16(lanes, 2),
+                              vdupq_laneq_s16(lanes, 4), vdupq_laneq_s16(lanes, 6)};
+    UNROLL for (int i = 0; i < count; i++) rounded[i] = FROM(s16, each[i]);
+}
+
+INLINE void store_q6(rp_type type, char *p, int count, const vec *v) {
+    uint8x16_t bytes[2];
+    UNROLL for (int i = 0; i < count; i += 2) {
+        int16x8_t low = AS(s16, v[i]), high = AS(s16, v[i + (count > 1)]);
+        bytes[i / 2] =
+            type == RP_U8 ? vqrshrun_high_n_s16(vqrshrun_n_s16(low, 6), high, 6)
+                          : vreinterpretq_u8_s8(vqrshrn_high_n_s16(vqrshrn_n_s16(low, 6), high, 6));
+    }
+    store_narrowed(p, count, bytes);
 }
 
 /* A key is the magnitude, negated if the sign is set. Two instructions undo that. */

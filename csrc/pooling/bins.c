@@ -1,6 +1,7 @@
 /* The float32 expressions here follow the reference implementations operation by operation.
  * Reordering or fusing one moves the edges of bins. */
 #include "bins.h"
+#include "quick_bins.h"
 
 /* One axis of a box, to be cut into `bins` on a map of `size` cells. */
 typedef struct {
@@ -235,12 +236,31 @@ INLINE bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_tap *tap
     return true;
 }
 
+INLINE bool plan_quickly(const rp_operator *op, side s, rp_tap *taps, rp_axis *axis) {
+    axis->taps = taps;
+    if (op->rule == RP_CAFFE) {
+        int32_t origin = round_away(s.from * s.scale);
+        float length = (float)most(round_away(s.to * s.scale) - origin + 1, 1);
+        return quick_runs(origin, length / (float)s.bins, s.size, s.bins, axis);
+    }
+    float shift = op->aligned ? 0.5f : 0;
+    float origin = s.from * s.scale - shift, length = (s.to * s.scale - shift) - origin;
+    float step = (op->aligned || length > 1 ? length : 1) / (float)s.bins;
+    int32_t count = op->sampling_ratio > 0 ? op->sampling_ratio : step > 0 ? round_up(step) : 0;
+    return op->rule == RP_ALIGN && (count == 1 || count == 2) &&
+           quick_samples(origin, step, count, s.gain, s.size, s.bins, axis);
+}
+
 INLINE bool plan_axes(const rp_job *job, const rp_roi *roi, int32_t rows, int32_t columns,
                       rp_draft draft, rp_tap *taps, rp_box *box) {
     side y = {roi->y1, roi->y2, job->op->scale_y, job->op->gain, (int32_t)job->x.height, rows};
     side x = {roi->x1, roi->x2, job->op->scale_x, 1, (int32_t)job->x.width, columns};
-    return plan_axis(job->op, y, draft, taps, &box->y, box) &&
-           plan_axis(job->op, x, draft, taps + axis_taps(&box->y), &box->x, box);
+    if (!(rows > 1 && plan_quickly(job->op, y, taps, &box->y)) &&
+        !plan_axis(job->op, y, draft, taps, &box->y, box))
+        return false;
+    taps += axis_taps(&box->y);
+    return (columns > 1 && plan_quickly(job->op, x, taps, &box->x)) ||
+           plan_axis(job->op, x, draft, taps, &box->x, box);
 }
 
 rp_status rp_plan_box(const rp_job *job, ptrdiff_t row, rp_draft draft, rp_tap *taps, rp_box *box) {

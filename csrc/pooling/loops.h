@@ -110,15 +110,17 @@ typedef struct {
     int weights[BYTE_TAPS], count;
     int factor;  /* if not 0, the sum is multiplied by factor / 2^15 */
     bool resume; /* and then added to what `to` holds */
-    ptrdiff_t steps, from_step, to_step;
+    ptrdiff_t steps, from_step;
     char *to;
+    ptrdiff_t to_gap; /* to_step, less a line */
 } rp_byte_rows;
 
 /* The second: to = factor * (the fold's sum) + offset * (the sum of its weights) + zero. */
 typedef struct {
-    rp_type type; /* of the result */
-    bool lines;   /* a step makes a line of it; otherwise a vector */
-    bool biased;  /* otherwise the last two terms cancel */
+    rp_type type;    /* of the result */
+    ptrdiff_t width; /* channels a step: 32, 16, or as many as a vector has 16-bit lanes */
+    ptrdiff_t last;  /* if not 0, one more step follows that is only this many channels on */
+    bool biased;     /* otherwise the last two terms cancel */
     float factor, offset, zero;
 } rp_byte_scaling;
 

@@ -46,6 +46,7 @@ INLINE group group_load(const char *p) {
 INLINE void group_store(char *p, group g) {
     UNROLL for (int i = 0; i < 4; i++) vec_store(p + 16 * i, g.val[i]);
 }
+INLINE vec finished(vec v) { return v; }
 INLINE void finish_loads(void) {}
 INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
 INLINE void prefetch_plane(const char *p) { __builtin_prefetch(p); }
@@ -86,14 +87,16 @@ INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *su
     memcpy(sums, lanes, sizeof lanes);
 }
 
-INLINE vec vec_narrow_q6(rp_type type, vec low, vec high) {
+INLINE void vec_round_each(int count, const float *floats, float factor, vec *rounded) {
+    UNROLL for (int i = 0; i < count; i++) rounded[i] = vec_round_i16(floats[2 * i] * factor);
+}
+
+INLINE void store_q6(rp_type type, char *p, int count, const vec *v) {
     const int first = type == RP_U8 ? 0 : INT8_MIN;
-    int16_t lanes[sizeof(vec)];
-    uint8_t bytes[sizeof(vec)];
-    memcpy(lanes, (vec[]){low, high}, sizeof lanes);
-    for (size_t i = 0; i < sizeof(vec); i++)
-        bytes[i] = (uint8_t)clamp((lanes[i] + 32) >> 6, first, first + UINT8_MAX);
-    return READ_AS(vec, bytes);
+    int16_t lanes[LINE / 2];
+    memcpy(lanes, v, (size_t)count * sizeof(vec));
+    for (int i = 0; i < count * 2 * VEC_FLOATS; i++)
+        p[i] = (char)clamp((lanes[i] + 32) >> 6, first, first + UINT8_MAX);
 }
 
 INLINE vec vec_mul_add(vec sum, vec a, vec b) { return vec_add(sum, vec_mul(a, b)); }

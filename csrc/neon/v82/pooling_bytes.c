@@ -20,7 +20,7 @@ INLINE void down_taps(int count, rp_type type, const rp_byte_rows *job) {
             uint16x8_t v = AS(u16, WIDE(sums, i));
             WIDE(sums, i) = FROM(u16, vrshrq_n_u16(type == RP_U8 ? v : vaddq_u16(v, offset), 5));
         }
-        to = store_wide(to, sums, r.to_step);
+        to = store_wide(to, sums, r.to_gap);
     } while (--steps);
 }
 
@@ -31,60 +31,61 @@ static void down(rp_type type, const rp_byte_rows *rows) {
         WITH_CONSTANT_COUNT(rows->count, down_taps, RP_I8, rows);
 }
 
-INLINE void across_bin(int count, rp_type type, bool lines, float factor, rp_fold f) {
-    const int vectors = lines ? GROUP_VECS : 1;
+INLINE void across_bin(int count, int vectors, rp_byte_scaling s, rp_fold f) {
+    const float16x4_t each =
+        vcvt_f16_f32(vmulq_n_f32(vld2q_f32((const float *)f.taps).val[1], s.factor));
+    const float16x8_t weights[] = {vdupq_lane_f16(each, 0), vdupq_lane_f16(each, 1),
+                                   vdupq_lane_f16(each, 2), vdupq_lane_f16(each, 3)};
     const char *from[BYTE_TAPS];
-    float16x8_t weights[BYTE_TAPS];
-    UNROLL for (int t = 0; t < count; t++) {
-        from[t] = f.from + f.taps[t].cell * f.from_cell;
-        weights[t] = vdupq_n_f16((float16_t)(f.taps[t].weight * factor));
-    }
+    UNROLL for (int t = 0; t < count; t++) from[t] = f.from + f.taps[t].cell * f.from_cell;
     do {
-        float16x8_t sums[2 * GROUP_VECS];
+        group lines[BYTE_TAPS];
         UNROLL for (int t = 0; t < count; t++) {
-            wide_line line = load_lanes(lines, from + t, f.from_step);
-            finish_loads();
-            UNROLL for (int i = 0; i < 2 * vectors; i++) {
-                float16x8_t v = AS(f16, WIDE(line, i));
+            lines[t] = load_vectors(vectors, from[t]);
+            from[t] = stepped(from[t], f.from_step);
+        }
+        finish_loads();
+        float16x8_t sums[GROUP_VECS];
+        UNROLL for (int t = 0; t < count; t++) {
+            UNROLL for (int i = 0; i < vectors; i++) {
+                float16x8_t v = AS(f16, lines[t].val[i]);
                 sums[i] = t ? vfmaq_f16(sums[i], v, weights[t]) : vmulq_f16(v, weights[t]);
             }
         }
-        group bytes;
-        UNROLL for (int i = 0; i < vectors; i++) {
-            uint8x16_t v = vqrshrn_high_n_u16(vqrshrn_n_u16(vreinterpretq_u16_f16(sums[2 * i]), 3),
-                                              vreinterpretq_u16_f16(sums[2 * i + 1]), 3);
-            bytes.val[i] = FROM(u8, type == RP_U8 ? v : veorq_u8(v, vdupq_n_u8(128)));
+        uint8x16_t bytes[2];
+        UNROLL for (int i = 0; i < vectors; i += 2) {
+            uint16x8_t low = vreinterpretq_u16_f16(sums[i]),
+                       high = vreinterpretq_u16_f16(sums[i + (vectors > 1)]);
+            uint8x16_t v = vqrshrn_high_n_u16(vqrshrn_n_u16(low, 3), high, 3);
+            bytes[i / 2] = s.type == RP_U8 ? v : veorq_u8(v, vdupq_n_u8(128));
         }
-        if (lines)
-            group_store(f.to, bytes);
-        else
-            vec_store(f.to, bytes.val[0]);
+        store_narrowed(f.to, vectors, bytes);
         f.to = stepped(f.to, f.to_step);
-    } while (--f.steps);
+    } while (next_step(count, &f, &s.last, from));
 }
 
-INLINE void across_bins(int count, rp_type type, bool lines, float factor, const rp_fold *job) {
-    for (rp_fold f = *job; f.bins > 0; f.bins--, f.taps += f.length, f.to += f.to_bin) {
+INLINE void across_bins(int count, int vectors, rp_byte_scaling s, const rp_fold *job) {
+    rp_fold f = *job;
+    do {
         if (count > 2 && f.taps[count - 1].cell == f.taps[count - 2].cell)
-            across_bin(count - 1, type, lines, factor, f);
+            across_bin(count - 1, vectors, s, f);
         else
-            across_bin(count, type, lines, factor, f);
-    }
+            across_bin(count, vectors, s, f);
+        f.taps += count, f.to += f.to_bin;
+    } while (--f.bins);
 }
 
-INLINE void across_as(rp_type type, const rp_fold *f, const rp_byte_scaling *s) {
-    if (s->lines)
-        WITH_CONSTANT_COUNT(f->length, across_bins, type, true, 8 * s->factor, f);
-    else
-        WITH_CONSTANT_COUNT(f->length, across_bins, type, false, 8 * s->factor, f);
+INLINE void across_vectors(int vectors, rp_type type, const rp_fold *f, const rp_byte_scaling *s) {
+    const rp_byte_scaling fixed = {.type = type, .last = s->last, .factor = 8 * s->factor};
+    WITH_CONSTANT_COUNT(f->length, across_bins, vectors, fixed, f);
 }
 
 /* Takes at most BYTE_TAPS taps, and no bias. */
 static void across(const rp_fold *f, const rp_byte_scaling *s) {
     if (s->type == RP_U8)
-        across_as(RP_U8, f, s);
+        WITH_CONSTANT_VECTORS(s->width, across_vectors, RP_U8, f, s);
     else
-        across_as(RP_I8, f, s);
+        WITH_CONSTANT_VECTORS(s->width, across_vectors, RP_I8, f, s);
 }
 
 void rp_init_bytes_v82(rp_loops *loops) { loops->half_bytes = (rp_byte_loops){down, across}; }

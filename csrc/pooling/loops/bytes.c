@@ -18,7 +18,7 @@ INLINE void down_taps(int count, rp_type type, bool scaled, const rp_byte_rows *
             EACH_WIDE (i)
                 WIDE(sums, i) = vec_add_i16(WIDE(sums, i), WIDE(before, i));
         }
-        to = store_wide(to, sums, r.to_step);
+        to = store_wide(to, sums, r.to_gap);
     } while (--steps);
 }
 
@@ -40,95 +40,81 @@ static void down(rp_type type, const rp_byte_rows *rows) {
 #define SUM_ONE 0x1p6f
 #define WEIGHT_ONE 0x1p15f
 
-#define EACH_LANES(i, s) UNROLL for (int i = 0; i < 2 + (s).lines * (2 * GROUP_VECS - 2); i++)
-
-INLINE void add_tap(rp_byte_scaling s, bool first, wide_line *sums, wide_line line, vec weight) {
-    EACH_LANES (i, s)
-        WIDE(line, i) = vec_mul_q15(WIDE(line, i), weight);
-    EACH_LANES (i, s)
-        WIDE(*sums, i) = first ? WIDE(line, i) : vec_add_i16(WIDE(*sums, i), WIDE(line, i));
+INLINE void add_tap(int vectors, bool first, group *sums, group line, vec weight) {
+    UNROLL for (int i = 0; i < vectors; i++) line.val[i] =
+        finished(vec_mul_q15(line.val[i], weight));
+    UNROLL for (int i = 0; i < vectors; i++) sums->val[i] =
+        first ? line.val[i] : vec_add_i16(sums->val[i], line.val[i]);
 }
 
 /* `count` is the bin's taps, or 0 if that is not a constant. */
-INLINE void across_bin(int count, rp_byte_scaling s, rp_fold f, const rp_tap *taps, char *to) {
-    const ptrdiff_t length = count ? count : distinct_taps(taps, f.length);
-    const vec bias = vec_round_i16(s.biased ? s.offset * weight_of(taps, length) + s.zero : 0);
+INLINE void across_bin(int count, int vectors, rp_byte_scaling s, rp_fold f) {
+    const int held = count ? count : BYTE_TAPS;
+    const vec bias = vec_round_i16(
+        s.biased ? s.offset * weight_of(f.taps, count ? count : f.length) + s.zero : 0);
     const char *from[BYTE_TAPS];
     vec weights[BYTE_TAPS];
-    const int held = count ? count : BYTE_TAPS - 1;
-    UNROLL for (int t = 0; t < held; t++) {
-        from[t] = f.from + taps[t].cell * f.from_cell;
-        weights[t] = vec_round_i16(taps[t].weight * s.factor);
-    }
+    vec_round_each(held, &f.taps->weight, s.factor, weights);
+    UNROLL for (int t = 0; t < held; t++) from[t] = f.from + f.taps[t].cell * f.from_cell;
     do {
-        wide_line sums;
+        group lines[BYTE_TAPS], sums;
         UNROLL for (int t = 0; t < held; t++) {
-            wide_line line = load_lanes(s.lines, from + t, f.from_step);
-            finish_loads();
-            add_tap(s, t == 0, &sums, line, weights[t]);
+            lines[t] = load_vectors(vectors, from[t]);
+            from[t] = stepped(from[t], f.from_step);
         }
-        for (ptrdiff_t t = held; t < length; t++) {
-            const char *p = f.from + taps[t].cell * f.from_cell;
-            add_tap(s, false, &sums, load_lanes(s.lines, &p, LINE),
-                    vec_round_i16(taps[t].weight * s.factor));
-        }
+        finish_loads();
+        UNROLL for (int t = 0; t < held; t++) add_tap(vectors, t == 0, &sums, lines[t], weights[t]);
+        for (const rp_tap *tap = f.taps + held;
+             !count && tap < f.taps + f.length && tap->cell != tap[-1].cell; tap++)
+            add_tap(vectors, false, &sums, load_vectors(vectors, f.from + tap->cell * f.from_cell),
+                    vec_round_i16(tap->weight * s.factor));
         f.from += f.from_step;
-        EACH_LANES (i, s)
-            WIDE(sums, i) = s.biased ? vec_add_i16(WIDE(sums, i), bias) : WIDE(sums, i);
-        if (s.lines) {
-            group bytes;
-            EACH_VEC (i)
-                bytes.val[i] = vec_narrow_q6(s.type, WIDE(sums, 2 * i), WIDE(sums, 2 * i + 1));
-            group_store(to, bytes);
-        } else {
-            vec_store(to, vec_narrow_q6(s.type, WIDE(sums, 0), WIDE(sums, 1)));
-        }
-        to = stepped(to, f.to_step);
-    } while (--f.steps);
+        UNROLL for (int i = 0; i < vectors * s.biased; i++) sums.val[i] =
+            vec_add_i16(sums.val[i], bias);
+        store_q6(s.type, f.to, vectors, sums.val);
+        f.to = stepped(f.to, f.to_step);
+    } while (next_step(held, &f, &s.last, from));
 }
 
-INLINE void across_bins(int count, rp_byte_scaling s, const rp_fold *job) {
+INLINE void across_bins(int count, int vectors, rp_byte_scaling s, const rp_fold *job) {
     rp_fold f = *job;
-    for (; f.bins > 0; f.bins--, f.taps += f.length, f.to += f.to_bin) {
+    do {
         if (count > 2 && f.taps[count - 1].cell == f.taps[count - 2].cell)
-            across_bin(count - 1, s, f, f.taps, f.to);
+            across_bin(count - 1, vectors, s, f);
         else
-            across_bin(count, s, f, f.taps, f.to);
-    }
+            across_bin(count, vectors, s, f);
+        f.taps += count ? count : f.length, f.to += f.to_bin;
+    } while (--f.bins);
 }
 
-INLINE void across_as(rp_type type, bool lines, bool biased, const rp_fold *f,
-                      const rp_byte_scaling *s) {
-    const rp_byte_scaling fixed = {type,
-                                   lines,
-                                   biased,
-                                   s->factor * (SUM_ONE * WEIGHT_ONE),
-                                   s->offset * SUM_ONE,
-                                   s->zero * SUM_ONE};
+INLINE void across_vectors(int vectors, rp_byte_scaling s, const rp_fold *f) {
     if (f->length > BYTE_TAPS)
-        across_bins(0, fixed, f);
+        across_bins(0, vectors, s, f);
     else
-        WITH_CONSTANT_COUNT(f->length, across_bins, fixed, f);
+        WITH_CONSTANT_COUNT(f->length, across_bins, vectors, s, f);
 }
 
-#define DEFINE_ACROSS(name, type, lines)                                                           \
+#define DEFINE_ACROSS(name, result, is_biased)                                                     \
     NOINLINE void name(const rp_fold *f, const rp_byte_scaling *s) {                               \
-        if (s->biased)                                                                             \
-            across_as(type, lines, true, f, s);                                                    \
-        else                                                                                       \
-            across_as(type, lines, false, f, s);                                                   \
+        const rp_byte_scaling fixed = {.type = result,                                             \
+                                       .last = s->last,                                            \
+                                       .biased = is_biased,                                        \
+                                       .factor = s->factor * (SUM_ONE * WEIGHT_ONE),               \
+                                       .offset = s->offset * SUM_ONE,                              \
+                                       .zero = s->zero * SUM_ONE};                                 \
+        WITH_CONSTANT_VECTORS(s->width, across_vectors, fixed, f);                                 \
     }
 
-DEFINE_ACROSS(unsigned_lines, RP_U8, true)
-DEFINE_ACROSS(unsigned_vectors, RP_U8, false)
-DEFINE_ACROSS(signed_lines, RP_I8, true)
-DEFINE_ACROSS(signed_vectors, RP_I8, false)
+DEFINE_ACROSS(to_unsigned, RP_U8, false)
+DEFINE_ACROSS(to_signed, RP_I8, false)
+DEFINE_ACROSS(biased_to_unsigned, RP_U8, true)
+DEFINE_ACROSS(biased_to_signed, RP_I8, true)
 
 static void across(const rp_fold *f, const rp_byte_scaling *s) {
     if (s->type == RP_U8)
-        (s->lines ? unsigned_lines : unsigned_vectors)(f, s);
+        (s->biased ? biased_to_unsigned : to_unsigned)(f, s);
     else
-        (s->lines ? signed_lines : signed_vectors)(f, s);
+        (s->biased ? biased_to_signed : to_signed)(f, s);
 }
 
 void PER_BACKEND(rp_init_bytes)(rp_loops *loops) { loops->bytes = (rp_byte_loops){down, across}; }

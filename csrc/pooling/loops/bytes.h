@@ -43,30 +43,33 @@ INLINE wide_line sum_bytes(rp_type type, int count, byte_taps *held, ptrdiff_t s
     return sums;
 }
 
-INLINE wide_line load_wide(const char **p, ptrdiff_t step) {
-    wide_line line;
-    line.half[0] = group_load(*p);
-    *p = stepped(*p, LINE);
-    line.half[1] = group_load(*p);
-    *p = stepped(*p, step - LINE);
-    return line;
-}
-
-INLINE char *store_wide(char *p, wide_line line, ptrdiff_t step) {
+/* `gap` is from the end of one wide line to the start of the next, plus a line. */
+INLINE char *store_wide(char *p, wide_line line, ptrdiff_t gap) {
     group_store(p, line.half[0]);
     p = stepped(p, LINE);
     group_store(p, line.half[1]);
-    return stepped(p, step - LINE);
+    return stepped(p, gap);
 }
 
-/* A whole wide line, or only the two vectors that will make one of bytes. */
-INLINE wide_line load_lanes(bool lines, const char **p, ptrdiff_t step) {
-    if (lines)
-        return load_wide(p, step);
-    wide_line line;
-    WIDE(line, 0) = vec_load(*p), WIDE(line, 1) = vec_load(*p + sizeof(vec));
-    *p += step;
+/* Loads the first `count` vectors of a line. */
+INLINE group load_vectors(int count, const char *p) {
+    if (count == GROUP_VECS)
+        return group_load(p);
+    group line;
+    UNROLL for (int i = 0; i < count; i++) line.val[i] = vec_load(p + i * sizeof(vec));
     return line;
+}
+
+/* Whether a bin of the second fold has another step. For the last, shorter one, it moves back. */
+INLINE bool next_step(int count, rp_fold *f, ptrdiff_t *last, const char **from) {
+    if (__builtin_expect(--f->steps, 1))
+        return true;
+    if (!*last)
+        return false;
+    const ptrdiff_t back = f->to_step - *last;
+    UNROLL for (int t = 0; t < count; t++) from[t] -= 2 * back;
+    f->from -= 2 * back, f->to -= back, f->steps = 1, *last = 0;
+    return true;
 }
 
 INLINE float weight_of(const rp_tap *taps, ptrdiff_t count) {
@@ -75,6 +78,12 @@ INLINE float weight_of(const rp_tap *taps, ptrdiff_t count) {
         total += taps[t].weight;
     return total;
 }
+
+/* Runs `call(vectors, ...)` with the vectors that `width` 16-bit lanes fill as a constant. */
+#define WITH_CONSTANT_VECTORS(width, call, ...)                                                    \
+    ((width) == LINE / 2   ? call(GROUP_VECS, __VA_ARGS__)                                         \
+     : (width) == LINE / 4 ? call(GROUP_VECS / 2, __VA_ARGS__)                                     \
+                           : call(1, __VA_ARGS__))
 
 /* Runs `call(count, ...)` with a count from 1 to BYTE_TAPS as a compile-time constant. */
 #define WITH_CONSTANT_COUNT(count, call, ...)                                                      \

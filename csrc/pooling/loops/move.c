@@ -25,13 +25,12 @@ INLINE void transpose_strip(ptrdiff_t size, bool to_lines, ptrdiff_t depth, stri
                 UNROLL for (ptrdiff_t c = 0; c < side; c++)
                     prefetch_plane(later + c * planes.pitch);
             }
-            UNROLL for (ptrdiff_t c = 0; c < depth * side; c += side) {
-                char *p = element_at(planes, c, 0, size), *l = element_at(lines, 0, c, size);
-                if (to_lines)
-                    transpose_block(size, l, lines.pitch, p, planes.pitch);
-                else
-                    transpose_block(size, p, planes.pitch, l, lines.pitch);
-            }
+            if (depth > 1)
+                transpose_floats(to_lines, planes.data, planes.pitch, lines.data);
+            else if (to_lines)
+                transpose_block(size, lines.data, lines.pitch, planes.data, planes.pitch);
+            else
+                transpose_block(size, planes.data, planes.pitch, lines.data, lines.pitch);
             planes.data += side * size;
             lines.data += side * lines.pitch;
         } while ((cells -= side) >= side);

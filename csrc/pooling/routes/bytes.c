@@ -29,41 +29,46 @@ INLINE float weight_budget(const rp_box *box) { return 0.97f - (float)box->x.len
  * sums are rounded to multiples of 32, which is 16/127 at worst. */
 INLINE float half_budget(const rp_box *box) { return 0.73f - (float)box->x.length / 16; }
 
-/* Chooses 8-bit weights for some taps. Returns their error, and sets what a sum must be multiplied
- * by. */
-INLINE float round_weights(rp_type type, int count, const rp_tap *taps, float budget,
+/* Chooses 8-bit weights for some taps, and returns their error. A sum must then be multiplied by
+ * `*scale`. */
+INLINE float round_weights(int count, float limit, const rp_tap *taps, float budget,
                            rp_byte_rows *rows, float *scale) {
-    float total = 0, largest = 0;
-    UNROLL for (int t = 0; t < count; t++) {
-        total += taps[t].weight;
-        largest = taps[t].weight > largest ? taps[t].weight : largest;
+    float weights[BYTE_TAPS], total = taps->weight, largest = total;
+    UNROLL for (int t = 0; t < count; t++) weights[t] = taps[t].weight;
+    UNROLL for (int t = 1; t < count; t++) {
+        total += weights[t];
+        largest = weights[t] > largest ? weights[t] : largest;
     }
     /* The largest weight is made whole, and they add up to 256 at most, so that sums fit 16 bits.
      */
-    const float limit = type == RP_U8 ? UINT8_MAX : INT8_MAX, fitting = 254.5f * (largest / total);
+    const float fitting = 254.5f * (largest / total);
     float top = (float)(int)(fitting < limit ? fitting : limit);
+    rows->count = count;
     for (int tries = TRIES;; top--) {
-        float whole[BYTE_TAPS], sum = 0, error = 0, gain = top / largest;
-        UNROLL for (int t = 0; t < count; t++) {
-            rows->weights[t] = (int)(taps[t].weight * gain + 0.5f);
-            sum += whole[t] = (float)rows->weights[t];
-        }
-        *scale = total / sum;
-        UNROLL for (int t = 0; t < count; t++) error += fabsf(whole[t] * *scale - taps[t].weight);
-        if (127.5f * error <= budget || --tries == 0)
+        float gain = top / largest, error = 0;
+        int whole[BYTE_TAPS], sum = 0;
+        UNROLL for (int t = 0; t < count; t++) sum += whole[t] = (int)(weights[t] * gain + 0.5f);
+        const float step = total / (float)sum;
+        UNROLL for (int t = 0; t < count; t++) error += fabsf((float)whole[t] * step - weights[t]);
+        if (127.5f * error <= budget || --tries == 0) {
+            UNROLL for (int t = 0; t < count; t++) rows->weights[t] = whole[t];
+            *scale = step;
             return 127.5f * error;
+        }
     }
 }
 
-static float weigh_group(rp_type type, const rp_tap *taps, ptrdiff_t count, float budget,
+INLINE float weigh_group(ptrdiff_t count, float limit, const rp_tap *taps, float budget,
                          rp_byte_rows *rows, float *scale) {
-    switch (rows->count = (int)count) {
-    case 1: return round_weights(type, 1, taps, budget, rows, scale);
-    case 2: return round_weights(type, 2, taps, budget, rows, scale);
-    case 3: return round_weights(type, 3, taps, budget, rows, scale);
-    default: return round_weights(type, 4, taps, budget, rows, scale);
+    switch (count) {
+    case 1: return round_weights(1, limit, taps, budget, rows, scale);
+    case 2: return round_weights(2, limit, taps, budget, rows, scale);
+    case 3: return round_weights(3, limit, taps, budget, rows, scale);
+    default: return round_weights(4, limit, taps, budget, rows, scale);
     }
 }
+
+INLINE float largest_weight(rp_type type) { return type == RP_U8 ? UINT8_MAX : INT8_MAX; }
 
 /* Sums one step from copies of its lines, which the map's end may have cut short. */
 NOINLINE void sum_copied_step(const rp_tensor *x, const rp_byte_loops *loops, rp_byte_rows one,
@@ -71,13 +76,12 @@ NOINLINE void sum_copied_step(const rp_tensor *x, const rp_byte_loops *loops, rp
     char lines[BYTE_TAPS][LINE];
     for (int t = 0; t < one.count; t++)
         one.rows[t] = last_line(x, one.rows[t] + step * one.from_step, lines[t]);
-    one.to += step * one.to_step, one.steps = 1;
+    one.to += step * (one.to_gap + LINE), one.steps = 1;
     loops->down(x->type, &one);
 }
 
-INLINE void sum_strip(const rp_tensor *x, const rp_byte_loops *loops, const rp_strip *s,
-                      const rp_tap *taps, rp_byte_rows *rows, char *to) {
-    rows->from_step = s->from_step, rows->to_step = 2 * s->to_step;
+NOINLINE void sum_strip(const rp_tensor *x, const rp_byte_loops *loops, const rp_strip *s,
+                        const rp_tap *taps, rp_byte_rows *rows, char *to) {
     for (ptrdiff_t walk = 0; walk < s->walks; walk++) {
         const char *last = NULL;
         for (int t = 0; t < rows->count; t++)
@@ -90,30 +94,37 @@ INLINE void sum_strip(const rp_tensor *x, const rp_byte_loops *loops, const rp_s
     }
 }
 
-static void sum_group(const rp_run *r, const rp_byte_loops *loops, const rp_box *box,
-                      const rp_strip *s, const rp_tap *taps, rp_byte_rows *rows) {
-    rp_strip part;
-    if (!has_unused_columns(r, s, &box->x))
-        sum_strip(&r->job->x, loops, s, taps, rows, r->w.tiles);
-    else
-        for (ptrdiff_t tap = 0, offset; rp_next_columns(r, s, &box->x, &tap, &part, &offset);)
-            sum_strip(&r->job->x, loops, &part, taps, rows, r->w.tiles + 2 * offset);
+NOINLINE void sum_used_columns(const rp_run *r, const rp_byte_loops *loops, const rp_box *box,
+                               const rp_strip *s, const rp_tap *taps, rp_byte_rows *rows) {
+    const rp_tensor *x = &r->job->x;
+    rp_strip part = *s;
+    for (const rp_tap *tap = box->x.taps, *end = tap + axis_taps(&box->x); tap < end;) {
+        const rp_range columns = next_columns(&tap, end);
+        aim_strip(&part, s->from + columns.start * x->cell_stride, range_size(columns));
+        sum_strip(x, loops, &part, taps, rows, r->w.tiles + 2 * columns.start * s->cell_pitch);
+    }
+}
+
+INLINE float total_weight(const rp_tap *taps, ptrdiff_t count) {
+    float total = 0;
+    for (ptrdiff_t t = 0; t < count; t++)
+        total += taps[t].weight;
+    return total;
 }
 
 /* Returns what the folded row must be multiplied by. Each group has a share of the budget. */
 NOINLINE float sum_in_groups(const rp_run *r, const rp_box *box, const rp_strip *s,
-                             const rp_tap *taps, ptrdiff_t length, float total) {
+                             const rp_tap *taps, ptrdiff_t length, rp_byte_rows rows) {
     const rp_type type = r->job->x.type;
-    const float common = total / COMMON_TOTAL, rounding = group_error(r->job->op);
-    float left = weight_budget(box) - rounding * (float)length, weight_left = total, scale;
-    rp_byte_rows rows;
+    float weight_left = total_weight(taps, length), scale;
+    const float common = weight_left / COMMON_TOTAL, rounding = group_error(r->job->op);
+    float left = weight_budget(box) - rounding * (float)length;
     for (ptrdiff_t t = 0; t < length; t += rows.count) {
         for (ptrdiff_t count = least(length - t, BYTE_TAPS);; count--) {
-            float weight = 0;
-            for (ptrdiff_t i = 0; i < count; i++)
-                weight += taps[t + i].weight;
-            float share = left * fminf(weight / weight_left, 1),
-                  error = weigh_group(type, taps + t, count, share, &rows, &scale);
+            const float weight = total_weight(taps + t, count),
+                        share = left * fminf(weight / weight_left, 1);
+            const float error =
+                weigh_group(count, largest_weight(type), taps + t, share, &rows, &scale);
             if (error <= share || count == 1) {
                 left += rounding * (float)(count - 1) - error, weight_left -= weight;
                 break;
@@ -122,67 +133,93 @@ NOINLINE float sum_in_groups(const rp_run *r, const rp_box *box, const rp_strip 
         rows.factor =
             (int)most((int)(scale / common * (type == RP_U8 ? 0x1p16f : 0x1p15f) + 0.5f), 1);
         rows.resume = t > 0;
-        /* The parts of a strip can overlap, and would be added twice, so it is summed whole. */
+        /* Runs of used columns can overlap, and would be added twice, so all are summed. */
         sum_strip(&r->job->x, &r->loops.bytes, s, taps + t, &rows, r->w.tiles);
     }
     return common;
 }
 
-static ptrdiff_t narrowest(const rp_run *r, const rp_box *box) {
-    return (void)box, r->loops.vector_floats * (ptrdiff_t)sizeof(float);
-}
+INLINE ptrdiff_t narrowest(const rp_run *r) { return 2 * r->loops.vector_floats; }
 
-/* Channels go a line at a time where they can, and otherwise a vector at a time. */
-INLINE void sum_across(const rp_run *r, const rp_byte_loops *loops, const rp_box *box,
-                       const rp_strip *s, const rp_target *target, rp_byte_scaling *scaling) {
-    const ptrdiff_t vector = narrowest(r, box), width = strip_width(s);
-    for (ptrdiff_t left = width; left > 0;) { /* from the end, since staged lines are overshot */
-        const ptrdiff_t odd = left % LINE,
-                        unit = odd && (odd <= LINE / 2 || left < LINE) ? vector : LINE;
-        ptrdiff_t units = left % unit || s->planes > 1 ? 1 : (odd ? odd : left) / unit;
-        const ptrdiff_t first = (left - 1) / unit * unit - (units - 1) * unit;
-        rp_fold f = fold_across(r, box, s, target, 2,
-                                target->staged ? first : least(first, width - unit), unit, units);
-        scaling->lines = unit == LINE;
+/* The steps go from plane to plane, so each further step's worth of a block takes a fold of its
+ * own. */
+NOINLINE void sum_rest_of_planes(const rp_byte_loops *loops, const rp_fold *first,
+                                 const rp_byte_scaling *scaling, ptrdiff_t width) {
+    for (ptrdiff_t next = scaling->width; next < width; next += scaling->width) {
+        rp_fold f = *first;
+        const ptrdiff_t channel = least(next, width - scaling->width);
+        f.from += 2 * channel, f.to += channel;
         loops->across(&f, scaling);
-        left = first;
     }
 }
 
-static void pool_row(const rp_run *r, const rp_box *box, ptrdiff_t row, const rp_strip *s,
-                     const rp_target *target) {
+static void pool_rows(const rp_run *r, const rp_box *box, rp_range band, const rp_strip *s,
+                      const rp_target *target, char *to) {
     const rp_operator *op = r->job->op;
-    const rp_type type = r->job->x.type;
-    const rp_tap *taps = bin_taps(&box->y, row);
-    const ptrdiff_t length = distinct_taps(taps, box->y.length);
-    float total = 0, scale;
-    for (ptrdiff_t t = 0; t < length; t++)
-        total += taps[t].weight;
-    if (total == 0) /* an empty bin */
-        return;
-    rp_byte_scaling scaling = {.type = r->job->out.type,
-                               .biased = box->overhangs || op->gain != 1 ||
-                                         op->input_zero != op->output_zero,
-                               .offset = -total * (float)op->input_zero,
-                               .zero = (float)op->output_zero};
-    const bool halves = r->loops.half_bytes.down && !scaling.biased && scaling.type == type &&
+    const rp_tensor *x = &r->job->x;
+    const ptrdiff_t unit = s->width >= LINE / 2   ? LINE / 2
+                           : s->width >= LINE / 4 ? LINE / 4
+                                                  : narrowest(r);
+    const bool biased = box->overhangs || op->gain != 1 || op->input_zero != op->output_zero;
+    const bool halves = r->loops.half_bytes.down && !biased && x->type == r->job->out.type &&
                         box->x.length <= BYTE_TAPS;
+    const rp_byte_loops *const usual = halves ? &r->loops.half_bytes : &r->loops.bytes;
     const float budget = halves ? half_budget(box) : weight_budget(box);
-    const rp_byte_loops *loops = halves ? &r->loops.half_bytes : &r->loops.bytes;
-    rp_byte_rows rows = {0};
-    if (length <= BYTE_TAPS && weigh_group(type, taps, length, budget, &rows, &scale) <= budget) {
-        sum_group(r, loops, box, s, taps, &rows);
-        scaling.factor = scale * (halves ? 32 : type == RP_U8 ? 2 : 1);
-    } else {
-        scaling.factor = sum_in_groups(r, box, s, taps, length, total);
-        loops = &r->loops.bytes;
+    const float shrunk = halves ? 32 : x->type == RP_U8 ? 2 : 1, limit = largest_weight(x->type);
+    const bool sparse = has_unused_columns(s, &box->x),
+               wide_planes = s->planes > 1 && s->width > unit;
+    /* A row is then one walk, which stays clear of the map's end. */
+    const bool plain =
+        !sparse && s->walks == 1 &&
+        (axis_cells(&box->y) - 1) * x->row_stride + (s->steps - 1) * s->from_step + LINE <=
+            x->end - s->from;
+    rp_fold f = fold_across(r, box, s, target, sizeof(int16_t), unit);
+    rp_byte_scaling scaling = {.type = r->job->out.type,
+                               .width = unit,
+                               .last =
+                                   s->planes == 1 && s->width > unit ? s->width & (unit - 1) : 0,
+                               .biased = biased,
+                               .zero = (float)op->output_zero};
+    rp_byte_rows rows = {.steps = s->steps,
+                         .from_step = s->from_step,
+                         .to = r->w.tiles,
+                         .to_gap = 2 * s->to_step - LINE};
+    const rp_tap *taps = bin_taps(&box->y, band.start);
+    for (ptrdiff_t left = range_size(band); left > 0;
+         left--, taps += box->y.length, to += target->to_row) {
+        const ptrdiff_t length = distinct_taps(taps, box->y.length);
+        const rp_byte_loops *loops = usual;
+        float scale;
+        if (taps->weight == 0) /* an empty row */
+            continue;
+        if (length > BYTE_TAPS ||
+            !(weigh_group(length, limit, taps, budget, &rows, &scale) <= budget)) {
+            scaling.factor = sum_in_groups(r, box, s, taps, length, rows);
+            loops = &r->loops.bytes;
+        } else {
+            scaling.factor = scale * shrunk;
+            if (plain) {
+                UNROLL for (int t = 0; t < BYTE_TAPS; t++) rows.rows[t] =
+                    s->from + taps[least(t, length - 1)].cell * x->row_stride;
+                loops->down(x->type, &rows);
+            } else if (sparse) {
+                sum_used_columns(r, loops, box, s, taps, &rows);
+            } else {
+                sum_strip(x, loops, s, taps, &rows, r->w.tiles);
+            }
+        }
+        if (biased)
+            scaling.offset = -total_weight(taps, length) * (float)op->input_zero;
+        f.to = to;
+        loops->across(&f, &scaling);
+        if (wide_planes)
+            sum_rest_of_planes(loops, &f, &scaling, s->width);
     }
-    sum_across(r, loops, box, s, target, &scaling);
 }
 
 static void run(const rp_run *r, ptrdiff_t count) {
-    rp_pool_directly(r, &(rp_direct){LINE, sizeof(int16_t), REDUCTIONS, narrowest, pool_row},
-                     count);
+    rp_pool_directly(
+        r, &(rp_direct){LINE, sizeof(int16_t), narrowest(r), true, REDUCTIONS, pool_rows}, count);
 }
 
 /* With a gain that is all but nothing, the smallest weights would underflow. */

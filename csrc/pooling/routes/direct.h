@@ -8,45 +8,38 @@
 
 #include "strip.h"
 
-/* Where a row of bins goes: the output itself, or else staged lines with room to spare. */
+/* Where rows of bins go: the output itself, or else staged lines with room to spare. */
 typedef struct {
-    char *to; /* the first bin that has taps */
-    ptrdiff_t to_bin, to_plane, size;
+    ptrdiff_t to_row, to_bin, to_plane, size;
     bool staged;
 } rp_target;
 
 typedef struct {
     ptrdiff_t unit, lane_size; /* of the strips: see rp_plan_strip */
+    ptrdiff_t narrowest; /* the fewest adjacent channels that `pool_rows` does not overshoot */
+    bool converts;       /* whether it can write the output's type */
     /* Staged bins are in these lanes, or else, for REDUCTIONS, already in the output's type. */
     reduction staged_lanes;
-    /* The fewest adjacent channels that `pool_row` can write without overshooting; 0 for never. */
-    ptrdiff_t (*narrowest)(const rp_run *r, const rp_box *box);
-    void (*pool_row)(const rp_run *r, const rp_box *box, ptrdiff_t row, const rp_strip *s,
-                     const rp_target *target);
+    /* Pools rows that have taps. `to` is where the first bin with taps goes. */
+    void (*pool_rows)(const rp_run *r, const rp_box *box, rp_range rows, const rp_strip *s,
+                      const rp_target *target, char *to);
 } rp_direct;
 
 void rp_pool_directly(const rp_run *r, const rp_direct *how, ptrdiff_t count);
 
-/* The fold across a strip, for `unit` channels from the start of each plane. */
+/* The fold across a strip, in steps of `unit` channels or else of planes. It lacks `to`. */
 INLINE rp_fold fold_across(const rp_run *r, const rp_box *box, const rp_strip *s,
-                           const rp_target *target, ptrdiff_t lane_size, ptrdiff_t first,
-                           ptrdiff_t unit, ptrdiff_t units) {
+                           const rp_target *target, ptrdiff_t lane_size, ptrdiff_t unit) {
     const bool planes = s->planes > 1;
     return (rp_fold){.taps = box->x.taps,
                      .length = box->x.length,
                      .bins = axis_bins(&box->x),
-                     .steps = planes ? s->planes : units,
-                     .from = r->w.tiles + first * lane_size,
+                     .steps = planes ? s->planes : most(s->width / unit, 1),
+                     .from = r->w.tiles,
                      .from_cell = s->cell_pitch * lane_size,
                      .from_step = (planes ? s->to_step : unit) * lane_size,
-                     .to = target->to + first * target->size,
                      .to_bin = target->to_bin,
                      .to_step = planes ? target->to_plane : unit * target->size};
-}
-
-/* The adjacent channels of a strip. */
-INLINE ptrdiff_t strip_width(const rp_strip *s) {
-    return s->planes > 1 ? s->cell_pitch : s->channels;
 }
 
 #endif

@@ -82,7 +82,9 @@ static void run(const rp_run *r, ptrdiff_t count) {
             const rp_box *box = box_in_order(&r->w, position);
             for (rp_range some = {left.start, least(left.start + together, left.stop)};
                  range_size(some) > 0;) {
-                rp_strip s = rp_plan_strip(r, box, some, LINE_FLOATS, sizeof(float));
+                rp_strip s =
+                    rp_plan_strip(r, some, axis_cells(&box->x), LINE_FLOATS, sizeof(float));
+                aim_strip(&s, box_corner(&r->job->x, box, s.channel), axis_cells(&box->x));
                 for (ptrdiff_t row = 0; row < r->job->out.height; row++)
                     pool_row(r, box, row, &s);
                 some.start += s.channels;

@@ -1,54 +1,28 @@
 #include "strip.h"
 
-static void cover_columns(rp_strip *s, ptrdiff_t columns) {
-    s->steps = s->flat ? ceil_div((columns - 1) * s->cell_pitch + s->channels, s->unit) : columns;
-}
-
-rp_strip rp_plan_strip(const rp_run *r, const rp_box *box, rp_range channels, ptrdiff_t unit,
+rp_strip rp_plan_strip(const rp_run *r, rp_range channels, ptrdiff_t columns, ptrdiff_t unit,
                        ptrdiff_t lane_size) {
     const rp_tensor *x = &r->job->x;
-    const ptrdiff_t size = type_size(x->type), cell = x->cell_stride / size,
-                    columns = axis_cells(&box->x);
+    const ptrdiff_t size = type_size(x->type), cell = x->cell_stride / size;
     const ptrdiff_t lane = lane_in_block(x, channels.start),
                     room = r->w.tile_lines * LINE / lane_size - unit;
-    rp_strip s = {.from = box_corner(x, box, channels.start),
-                  .channel = channels.start,
-                  .channels = least(range_size(channels), x->block - lane),
-                  .planes = 1,
-                  .unit = unit};
-    if (lane == 0 && cell == x->block && cell < unit * 2 && range_size(channels) >= 2 * cell) {
-        s.walks = ceil_div(columns * cell, unit), s.to_step = s.walks * unit;
-        s.planes = s.steps = clamp(room / s.to_step, 1, range_size(channels) / cell);
-        s.channels = s.planes * cell, s.from_step = x->plane_stride, s.cell_pitch = cell;
-        if (s.planes > 1)
-            return s;
+    rp_strip s = {.channel = channels.start, .unit = unit, .planes = 1, .cell_pitch = cell};
+    if (lane == 0 && cell == x->block && cell < 2 * unit)
+        s.planes = most(least(room / (columns * cell + unit), range_size(channels) / cell), 1);
+    if (s.planes > 1) {
+        s.width = cell, s.channels = s.planes * cell, s.steps = s.planes,
+        s.from_step = x->plane_stride;
+        return s;
     }
-    if (columns * (s.channels + unit) > room)
-        s.channels = least(s.channels, most(room / columns / unit - 1, 1) * unit);
+    s.width = s.channels = least(least(range_size(channels), x->block - lane),
+                                 most(room / columns / unit - 1, 1) * unit);
     s.walks = ceil_div(s.channels, unit);
     s.flat = cell <= s.walks * unit && cell >= s.channels;
     if (s.flat)
-        s.walks = 1, s.from_step = unit * size, s.to_step = unit, s.cell_pitch = cell;
+        s.walks = 1, s.from_step = unit * size, s.to_step = unit;
     else
         s.from_step = x->cell_stride, s.to_step = s.cell_pitch = s.walks * unit;
-    cover_columns(&s, columns);
     return s;
-}
-
-bool rp_next_columns(const rp_run *r, const rp_strip *whole, const rp_axis *x, ptrdiff_t *tap,
-                     rp_strip *part, ptrdiff_t *offset) {
-    const ptrdiff_t taps = axis_taps(x);
-    if (*tap == taps)
-        return false;
-    const int32_t first = x->taps[*tap].cell;
-    int32_t last = first;
-    while (++*tap < taps && (uint32_t)(x->taps[*tap].cell - last) <= 1)
-        last = x->taps[*tap].cell;
-    *part = *whole;
-    part->from += first * r->job->x.cell_stride;
-    cover_columns(part, last - first + 1);
-    *offset = first * whole->cell_pitch;
-    return true;
 }
 
 INLINE void run_fold(const rp_run *r, reduction lanes, const rp_fold *f) {

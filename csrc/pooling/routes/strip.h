@@ -10,31 +10,48 @@
  * Otherwise the steps go from cell to cell, or from plane to plane, and it takes several walks.
  * Walk w starts w units on, both in the map and in the folded row. */
 typedef struct {
-    const char *from; /* the box's first cell */
     ptrdiff_t channel, channels;
-    ptrdiff_t planes; /* more than 1 only if the channels are whole blocks */
-    ptrdiff_t unit, walks, steps, from_step;
+    ptrdiff_t planes, width; /* there are several planes only if the channels are whole blocks */
+    ptrdiff_t unit, from_step;
     ptrdiff_t to_step, cell_pitch; /* in elements of the folded row */
     bool flat;
+    /* Set by aim_strip: */
+    const char *from;
+    ptrdiff_t walks, steps;
 } rp_strip;
 
-/* The strip of as many of `channels` as lie together and fit the tiles' memory, once each element
- * has become `lane_size` bytes. A unit is then at most two lines. */
-rp_strip rp_plan_strip(const rp_run *r, const rp_box *box, rp_range channels, ptrdiff_t unit,
+/* The strip of as many of `channels` as lie together and, for boxes of up to `columns`, fit the
+ * tiles' memory once each element has become `lane_size` bytes. A unit is then at most two lines.
+ */
+rp_strip rp_plan_strip(const rp_run *r, rp_range channels, ptrdiff_t columns, ptrdiff_t unit,
                        ptrdiff_t lane_size);
 
-/* Where a box's samples are far apart, most of its columns are never used. This gives, call by
- * call, the parts of a strip that are, each with its offset in the folded row. `*tap` starts at 0.
- */
-bool rp_next_columns(const rp_run *r, const rp_strip *whole, const rp_axis *x, ptrdiff_t *tap,
-                     rp_strip *part, ptrdiff_t *offset);
+/* Points a strip at some columns, given where the first has the strip's first channel. */
+INLINE void aim_strip(rp_strip *s, const char *from, ptrdiff_t columns) {
+    s->from = from;
+    if (s->flat)
+        s->steps = ceil_div((columns - 1) * s->cell_pitch + s->channels, s->unit);
+    else if (s->planes == 1)
+        s->steps = columns;
+    else
+        s->walks = ceil_div(columns * s->width, s->unit), s->to_step = s->walks * s->unit;
+}
 
-INLINE bool has_unused_columns(const rp_run *r, const rp_strip *s, const rp_axis *x) {
-    enum { SKIPPED_BYTES = 4 * LINE }; /* which pay for the start of another part */
-    return s->planes == 1 &&
-           (axis_cells(x) - axis_taps(x)) *
-                   least(r->job->x.cell_stride, s->cell_pitch * type_size(r->job->x.type)) >
-               axis_bins(x) * SKIPPED_BYTES;
+/* Where a box's samples are far apart, most of its columns are never used. */
+INLINE bool has_unused_columns(const rp_strip *s, const rp_axis *x) {
+    enum { SKIPPED_UNITS = 3 }; /* for each bin, which pay for starting on more parts */
+    return (axis_cells(x) - axis_taps(x)) * s->cell_pitch >
+               axis_bins(x) * SKIPPED_UNITS * s->unit &&
+           s->planes == 1;
+}
+
+/* Returns the next run of columns that are, from the tap at `*tap` on, and moves that past them. */
+INLINE rp_range next_columns(const rp_tap **tap, const rp_tap *end) {
+    const int32_t first = (*tap)->cell;
+    int32_t last = first;
+    while (++*tap < end && (uint32_t)((*tap)->cell - last) <= 1)
+        last = (*tap)->cell;
+    return (rp_range){first, last + 1};
 }
 
 /* Runs a fold whose `from` is the map, in the lanes of `lanes`. A step is read whole, but never
