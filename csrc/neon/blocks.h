@@ -30,13 +30,14 @@ INLINE void transpose_block(ptrdiff_t size, char *to, ptrdiff_t to_pitch, const 
     UNROLL for (ptrdiff_t i = 0; i < side; i++) vec_store(to + i * to_pitch, rows[i]);
 }
 
-/* Unless each step is finished, Clang turns the second into slower interleaving stores. */
+/* Of the second step's intrinsics, Clang would make moves of lanes, or slower interleaving stores.
+ */
 INLINE void transpose_four(vec *v) {
-    float64x2_t pairs[] = {AS(f64, vtrn1q_f32(v[0], v[1])), AS(f64, vtrn2q_f32(v[0], v[1])),
-                           AS(f64, vtrn1q_f32(v[2], v[3])), AS(f64, vtrn2q_f32(v[2], v[3]))};
+    const vec pairs[] = {vtrn1q_f32(v[0], v[1]), vtrn2q_f32(v[0], v[1]), vtrn1q_f32(v[2], v[3]),
+                         vtrn2q_f32(v[2], v[3])};
     UNROLL for (int i = 0; i < 2; i++) {
-        v[i] = finished(FROM(f64, vtrn1q_f64(pairs[i], pairs[i + 2])));
-        v[i + 2] = finished(FROM(f64, vtrn2q_f64(pairs[i], pairs[i + 2])));
+        __asm__("trn1 %0.2d, %1.2d, %2.2d" : "=w"(v[i]) : "w"(pairs[i]), "w"(pairs[i + 2]));
+        __asm__("trn2 %0.2d, %1.2d, %2.2d" : "=w"(v[i + 2]) : "w"(pairs[i]), "w"(pairs[i + 2]));
     }
 }
 

@@ -32,17 +32,26 @@ INLINE ptrdiff_t convert_staged(const rp_run *r, reduction lanes, ptrdiff_t line
                                 r->w.staged, lines);
 }
 
-/* As write_patch. Whole planes are adjacent, so they can be put together and written as a block. */
-INLINE void emit(const rp_run *r, const slice *s, patch p, strided lines) {
-    const ptrdiff_t plane = p.cells * s->size, bytes = s->channels * plane;
-    if (!(r->loops.write_block && r->large_output && s->tensor->block == 1 &&
-          plane == s->tensor->plane_stride && bytes >= 4 * LINE)) {
-        write_patch(&r->loops, s, p, lines);
+/* Writes whole planes of a slice at `to`. They are adjacent, so they can be put together first, and
+ * written as a block. */
+INLINE void emit_planes(const rp_run *r, const slice *s, char *to, ptrdiff_t cells, strided lines) {
+    const ptrdiff_t plane = s->tensor->plane_stride;
+    if (!(r->loops.write_block && r->large_output && s->channels * plane >= 4 * LINE)) {
+        r->loops.to_planes(s->size, (strided){to, plane}, lines, s->channels, cells);
         return;
     }
-    char *to = patch_start(s, p), *block = r->w.outgoing + (uintptr_t)to % LINE;
-    r->loops.to_planes(s->size, (strided){block, plane}, lines, s->channels, p.cells);
-    r->loops.write_block(to, block, bytes);
+    char *block = r->w.outgoing + (uintptr_t)to % LINE;
+    /* The lines that the block shares with its neighbours have to be read. */
+    __builtin_prefetch(to, 1), __builtin_prefetch(to + s->channels * plane - 1, 1);
+    r->loops.to_planes(s->size, (strided){block, plane}, lines, s->channels, cells);
+    r->loops.write_block(to, block, s->channels * plane);
+}
+
+INLINE void emit(const rp_run *r, const slice *s, patch p, strided lines) {
+    if (s->tensor->block == 1 && p.cells * s->size == s->tensor->plane_stride)
+        emit_planes(r, s, patch_start(s, p), p.cells, lines);
+    else
+        write_patch(&r->loops, s, p, lines);
 }
 
 #endif

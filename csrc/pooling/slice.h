@@ -27,11 +27,6 @@ INLINE char *patch_start(const slice *s, patch p) {
     return s->first + p.image * t->image_stride + p.row * t->row_stride + p.column * t->cell_stride;
 }
 
-/* Whether the slice is, in each cell, a line of adjacent channels. */
-INLINE bool is_whole_line(const slice *s) {
-    return s->channels * s->size == LINE && s->before + LINE <= s->tensor->block * s->size;
-}
-
 /* Copies a slice whose channels are in blocks, of which it may span several. */
 INLINE void copy_blocks(const rp_loops *loops, bool reading, const slice *s, patch p, strided lines,
                         ptrdiff_t lookahead) {

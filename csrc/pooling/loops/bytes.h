@@ -79,11 +79,19 @@ INLINE float weight_of(const rp_tap *taps, ptrdiff_t count) {
     return total;
 }
 
-/* Runs `call(vectors, ...)` with the vectors that `width` 16-bit lanes fill as a constant. */
-#define WITH_CONSTANT_VECTORS(width, call, ...)                                                    \
-    ((width) == LINE / 2   ? call(GROUP_VECS, __VA_ARGS__)                                         \
-     : (width) == LINE / 4 ? call(GROUP_VECS / 2, __VA_ARGS__)                                     \
-                           : call(1, __VA_ARGS__))
+/* Runs `call(vectors, once, ...)` with constants for the vectors that a step's lanes fill, and for
+ * whether a bin of few channels has only that one step. */
+#define WITH_CONSTANT_STEPS(f, width, call, ...)                                                   \
+    do {                                                                                           \
+        if ((width) == LINE / 2)                                                                   \
+            call(GROUP_VECS, false, __VA_ARGS__);                                                  \
+        else if ((f)->steps > 1)                                                                   \
+            call(GROUP_VECS / 2, false, __VA_ARGS__);                                              \
+        else if ((width) == LINE / 4)                                                              \
+            call(GROUP_VECS / 2, true, __VA_ARGS__);                                               \
+        else                                                                                       \
+            call(1, true, __VA_ARGS__);                                                            \
+    } while (0)
 
 /* Runs `call(count, ...)` with a count from 1 to BYTE_TAPS as a compile-time constant. */
 #define WITH_CONSTANT_COUNT(count, call, ...)                                                      \

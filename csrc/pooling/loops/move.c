@@ -11,37 +11,44 @@ INLINE void transpose_elements(ptrdiff_t size, bool to_lines, strided planes, st
         }
 }
 
-/* Walks along `depth` blocks of planes at once. The last block overlaps its neighbour, unless it
- * would do so for a single cell, as with 7x7 bins. */
-INLINE void transpose_strip(ptrdiff_t size, bool to_lines, ptrdiff_t depth, strided planes,
-                            strided lines, ptrdiff_t cells, ptrdiff_t lookahead) {
-    const ptrdiff_t side = block_side(size), turns = LINE / (side * size);
-    for (ptrdiff_t turn = 0;;) {
-        do {
-            /* There are more planes than a hardware prefetcher follows. Each has a turn a line. */
-            if (to_lines && depth > 1) {
-                char *later =
-                    planes.data + lookahead + (turn++ & (turns - 1)) * side * planes.pitch;
-                UNROLL for (ptrdiff_t c = 0; c < side; c++)
-                    prefetch_plane(later + c * planes.pitch);
-            }
-            if (depth > 1)
-                transpose_floats(to_lines, planes.data, planes.pitch, lines.data);
-            else if (to_lines)
-                transpose_block(size, lines.data, lines.pitch, planes.data, planes.pitch);
-            else
-                transpose_block(size, planes.data, planes.pitch, lines.data, lines.pitch);
-            planes.data += side * size;
-            lines.data += side * lines.pitch;
-        } while ((cells -= side) >= side);
-        if (cells <= 1)
-            break;
-        planes.data -= (side - cells) * size;
-        lines.data -= (side - cells) * lines.pitch;
-        cells = side;
+/* Transposes one block of some planes or, with `all`, of all 16 planes of floats. */
+INLINE void transpose_step(ptrdiff_t size, bool to_lines, bool all, strided planes, strided lines,
+                           ptrdiff_t lookahead) {
+    const ptrdiff_t side = block_side(size);
+    /* There are more planes than a hardware prefetcher follows. They take turns, one a line. */
+    if (to_lines && all) {
+        char *later = planes.data + lookahead +
+                      (uintptr_t)planes.data % LINE / (side * size) * side * planes.pitch;
+        UNROLL for (ptrdiff_t c = 0; c < side; c++) prefetch_plane(later + c * planes.pitch);
     }
-    if (cells)
-        transpose_elements(size, to_lines, planes, lines, depth * side, 1);
+    if (all)
+        transpose_floats(to_lines, planes.data, planes.pitch, lines.data);
+    else if (to_lines)
+        transpose_block(size, lines.data, lines.pitch, planes.data, planes.pitch);
+    else
+        transpose_block(size, planes.data, planes.pitch, lines.data, lines.pitch);
+}
+
+/* Walks along a block's planes, or `all`. The last block overlaps its neighbour, unless it would do
+ * so for a single cell, as with 7x7 bins. */
+INLINE void transpose_strip(ptrdiff_t size, bool to_lines, bool all, strided planes, strided lines,
+                            ptrdiff_t cells, ptrdiff_t lookahead) {
+    const ptrdiff_t side = block_side(size);
+    const char *last = planes.data + (cells - side) * size;
+    for (;;) {
+        do {
+            transpose_step(size, to_lines, all, planes, lines, lookahead);
+            planes.data = stepped(planes.data, side * size);
+            lines.data = stepped(lines.data, side * lines.pitch);
+        } while (planes.data <= last);
+        const ptrdiff_t over = (planes.data - last) / size;
+        if (over >= side - 1) {
+            if (over < side)
+                transpose_elements(size, to_lines, planes, lines, all ? LINE_FLOATS : side, 1);
+            return;
+        }
+        planes.data -= over * size, lines.data -= over * lines.pitch;
+    }
 }
 
 INLINE void transpose(ptrdiff_t size, bool to_lines, strided planes, strided lines,
@@ -58,7 +65,8 @@ INLINE void transpose(ptrdiff_t size, bool to_lines, strided planes, strided lin
     }
     for (ptrdiff_t next = 0; next < channels; next += side) {
         ptrdiff_t c = least(next, channels - side);
-        transpose_strip(size, to_lines, 1, (strided){element_at(planes, c, 0, size), planes.pitch},
+        transpose_strip(size, to_lines, false,
+                        (strided){element_at(planes, c, 0, size), planes.pitch},
                         (strided){element_at(lines, 0, c, size), lines.pitch}, cells, 0);
     }
 }
@@ -81,13 +89,11 @@ INLINE bool fills_lines(ptrdiff_t size, strided planes, ptrdiff_t channels, ptrd
 }
 
 NOINLINE void floats_to_lines(strided planes, char *lines, ptrdiff_t cells, ptrdiff_t lookahead) {
-    transpose_strip(4, true, LINE_FLOATS / block_side(4), planes, (strided){lines, LINE}, cells,
-                    lookahead);
+    transpose_strip(4, true, true, planes, (strided){lines, LINE}, cells, lookahead);
 }
 
 NOINLINE void floats_to_planes(strided planes, char *lines, ptrdiff_t cells) {
-    transpose_strip(4, false, LINE_FLOATS / block_side(4), planes, (strided){lines, LINE}, cells,
-                    0);
+    transpose_strip(4, false, true, planes, (strided){lines, LINE}, cells, 0);
 }
 
 NOINLINE void any_to_lines(ptrdiff_t size, strided planes, char *lines, ptrdiff_t channels,

@@ -44,14 +44,13 @@ INLINE group few_taps(reduction r, int height, int width, const char *const *row
 INLINE group many_taps(reduction r, const rp_band *b, const char *cells, const rp_tap *columns,
                        ptrdiff_t width) {
     const vec unused = vec_splat(0);
-    group upper_peak =
-        group_load(cells + b->rows->cell * b->row_bytes + (ptrdiff_t)columns->cell * LINE);
+    group upper_peak = group_load(cells + b->rows->cell * b->row_bytes + columns->cell);
     group lower_peak = upper_peak;
     for (ptrdiff_t i = 0; i < b->row_length; i += 2) {
         const char *upper = cells + b->rows[i].cell * b->row_bytes;
         const char *lower = cells + b->rows[least(i + 1, b->row_length - 1)].cell * b->row_bytes;
         for (const rp_tap *column = columns; column < columns + width; column++) {
-            ptrdiff_t offset = (ptrdiff_t)column->cell * LINE;
+            ptrdiff_t offset = column->cell;
             upper_peak = combine(r, upper_peak, group_load(upper + offset), unused);
             lower_peak = combine(r, lower_peak, group_load(lower + offset), unused);
         }
@@ -73,7 +72,7 @@ INLINE void look_up_bins(reduction r, bool several_tiles, int height, int width,
         const rp_tap *columns = first;
         do {
             ptrdiff_t offsets[FEW_TAPS], n = 0;
-            UNROLL for (int j = 0; j < width; j++) offsets[j] = (ptrdiff_t)columns[j].cell * LINE;
+            UNROLL for (int j = 0; j < width; j++) offsets[j] = columns[j].cell;
             do {
                 group peak = width ? few_taps(r, height, width, rows, offsets)
                                    : many_taps(r, &b, b.cells + n * b.tile_bytes, columns, taps);

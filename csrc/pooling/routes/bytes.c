@@ -139,7 +139,16 @@ NOINLINE float sum_in_groups(const rp_run *r, const rp_box *box, const rp_strip 
     return common;
 }
 
-INLINE ptrdiff_t narrowest(const rp_run *r) { return 2 * r->loops.vector_floats; }
+/* The channels in a step of the second fold. A narrow strip is one step, which may overshoot it. */
+INLINE ptrdiff_t step_width(const rp_run *r, const rp_strip *s) {
+    if (s->width > LINE / 4)
+        return LINE / 2;
+    return s->planes > 1 || s->width > LINE / 8 ? LINE / 4 : 2 * r->loops.vector_floats;
+}
+
+static bool stores_exactly(const rp_run *r, const rp_strip *s) {
+    return s->width >= step_width(r, s);
+}
 
 /* The steps go from plane to plane, so each further step's worth of a block takes a fold of its
  * own. */
@@ -157,9 +166,7 @@ static void pool_rows(const rp_run *r, const rp_box *box, rp_range band, const r
                       const rp_target *target, char *to) {
     const rp_operator *op = r->job->op;
     const rp_tensor *x = &r->job->x;
-    const ptrdiff_t unit = s->width >= LINE / 2   ? LINE / 2
-                           : s->width >= LINE / 4 ? LINE / 4
-                                                  : narrowest(r);
+    const ptrdiff_t unit = step_width(r, s);
     const bool biased = box->overhangs || op->gain != 1 || op->input_zero != op->output_zero;
     const bool halves = r->loops.half_bytes.down && !biased && x->type == r->job->out.type &&
                         box->x.length <= BYTE_TAPS;
@@ -218,8 +225,8 @@ static void pool_rows(const rp_run *r, const rp_box *box, rp_range band, const r
 }
 
 static void run(const rp_run *r, ptrdiff_t count) {
-    rp_pool_directly(
-        r, &(rp_direct){LINE, sizeof(int16_t), narrowest(r), true, REDUCTIONS, pool_rows}, count);
+    rp_pool_directly(r, &(rp_direct){LINE, sizeof(int16_t), REDUCTIONS, stores_exactly, pool_rows},
+                     count);
 }
 
 /* With a gain that is all but nothing, the smallest weights would underflow. */

@@ -77,8 +77,7 @@ static pass plan_pass(const rp_run *r, const rp_direct *how, rp_range channels, 
               .out = channel_at(out, 0, channels.start)};
     const ptrdiff_t lane = lane_in_block(out, channels.start), width = p.strip.width;
     const bool adjacent = lane + p.strip.channels <= out->block;
-    if (how->converts && width >= how->narrowest &&
-        (adjacent || (lane == 0 && width == out->block))) {
+    if (how->stores_exactly(r, &p.strip) && (adjacent || (lane == 0 && width == out->block))) {
         const ptrdiff_t size = type_size(out->type);
         p.target = (rp_target){out->row_stride, out->cell_stride,
                                adjacent ? width * size : out->plane_stride, size, false};

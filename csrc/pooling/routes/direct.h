@@ -16,10 +16,10 @@ typedef struct {
 
 typedef struct {
     ptrdiff_t unit, lane_size; /* of the strips: see rp_plan_strip */
-    ptrdiff_t narrowest; /* the fewest adjacent channels that `pool_rows` does not overshoot */
-    bool converts;       /* whether it can write the output's type */
     /* Staged bins are in these lanes, or else, for REDUCTIONS, already in the output's type. */
     reduction staged_lanes;
+    /* Whether it can write a strip in the output's type, and nothing beyond it. */
+    bool (*stores_exactly)(const rp_run *r, const rp_strip *s);
     /* Pools rows that have taps. `to` is where the first bin with taps goes. */
     void (*pool_rows)(const rp_run *r, const rp_box *box, rp_range rows, const rp_strip *s,
                       const rp_target *target, char *to);

@@ -9,6 +9,10 @@ INLINE bool converts(const rp_run *r) {
     return has_float_lanes(r->on_tiles) ? type_size(r->job->out.type) > 1 : !r->job->op->requantize;
 }
 
+static bool stores_exactly(const rp_run *r, const rp_strip *s) {
+    return converts(r) && s->width >= s->unit;
+}
+
 NOINLINE void fold_used_columns(const rp_run *r, const rp_box *box, const rp_strip *s,
                                 const rp_tap *taps, ptrdiff_t length) {
     rp_strip part = *s;
@@ -49,7 +53,7 @@ static void pool_rows(const rp_run *r, const rp_box *box, rp_range rows, const r
 
 static void run(const rp_run *r, ptrdiff_t count) {
     const ptrdiff_t unit = r->line_channels;
-    rp_pool_directly(r, &(rp_direct){unit, lane_size(r), unit, converts(r), r->on_tiles, pool_rows},
+    rp_pool_directly(r, &(rp_direct){unit, lane_size(r), r->on_tiles, stores_exactly, pool_rows},
                      count);
 }
 

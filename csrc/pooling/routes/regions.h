@@ -6,8 +6,8 @@
  * Where max pooling would read the same cells many times, a slot holds four tables of maxima, one
  * after another: the row's cells; the maximum of each with the cell to its right; and the maxima of
  * those two with the same tables of the row above. One tap then stands for up to 2x2 cells. The
- * tables that span two rows are the second half of a slot, so a row tap counts half slots. They win
- * on the vgg16, c4 and dense workloads. */
+ * tables that span two rows are the second half of a slot, so a row tap counts half slots; a column
+ * tap counts bytes. They win on the vgg16, c4 and dense workloads. */
 #ifndef RP_POOLING_ROUTES_REGIONS_H
 #define RP_POOLING_ROUTES_REGIONS_H
 

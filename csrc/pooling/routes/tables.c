@@ -48,6 +48,6 @@ void rp_consider_tables(const rp_run *r, rp_region *region) {
     for (ptrdiff_t i = region->start; i < region->stop; i++) {
         rp_box *box = box_in_order(&r->w, i);
         pair_taps(&box->y, true, HALVES, SECOND_HALF);
-        pair_taps(&box->x, false, 1, (int32_t)region->table_lines);
+        pair_taps(&box->x, false, LINE, (int32_t)region->table_lines * LINE);
     }
 }

@@ -45,69 +45,91 @@ NOINLINE void fill_slots(const rp_run *r, const pass *p, rp_range rows) {
     }
 }
 
+/* What stays the same from one box of a pass to the next is filled in once. */
+typedef struct {
+    rp_band band;
+    rp_fold down, across;
+    void (*fold_down)(const rp_fold *), (*fold_across)(const rp_fold *);
+} reducer;
+
 /* Folds as many rows at a time as keep the folded lines in L1. With `last` unset, more taps of
  * these rows will follow. */
-INLINE void fold_band(const rp_run *r, const rp_band *b, bool last) {
-    const ptrdiff_t width = axis_cells(b->x);
-    rp_fold down = {b->rows, b->row_length, b->row_count, width, b->cells, b->row_bytes,
-                    LINE,    r->w.folded,   width * LINE, LINE,  b->resume};
-    rp_fold across = {b->x->taps,   b->x->length, axis_bins(b->x), 0,         r->w.folded, LINE,
-                      width * LINE, b->to,        b->to_bin,       b->to_row, false};
-    if (down.bins * width > FOLDED_LINES)
-        down.bins = most(FOLDED_LINES / width, 1);
-    for (ptrdiff_t left = b->row_count; left > 0; left -= down.bins) {
-        across.steps = down.bins = least(down.bins, left);
-        r->loops.fold[r->on_tiles](&down);
+INLINE void fold_rows(reducer *z, const rp_axis *x, const char *cells, const rp_tap *taps,
+                      ptrdiff_t length, ptrdiff_t rows, char *to, bool last) {
+    const ptrdiff_t width = axis_cells(x),
+                    together = rows * width > FOLDED_LINES ? most(FOLDED_LINES / width, 1) : rows;
+    z->down.taps = taps, z->down.length = length, z->down.steps = width, z->down.from = cells;
+    z->across.taps = x->taps, z->across.length = x->length, z->across.bins = axis_bins(x),
+    z->across.to = to;
+    z->across.from_step = z->down.to_bin = width * LINE;
+    for (;;) {
+        z->across.steps = z->down.bins = least(together, rows);
+        z->fold_down(&z->down);
         if (last)
-            r->loops.fold[second_pass(r->on_tiles)](&across);
-        down.taps += down.bins * down.length;
-        across.to += down.bins * b->to_row;
+            z->fold_across(&z->across);
+        if ((rows -= together) <= 0)
+            return;
+        z->down.taps += together * length, z->across.to += together * z->across.to_step;
     }
 }
 
 /* For a box that no tile can hold: each tap's row is repacked when its turn comes. */
 NOINLINE void reduce_oversized(const rp_run *r, const pass *p, ptrdiff_t n, const rp_box *box,
-                               const rp_band *all) {
-    rp_band one = *all;
-    one.row_length = one.row_count = 1, one.cells = r->w.tiles, one.row_bytes = 0;
-    for (ptrdiff_t i = 0; i < all->row_count; i++, one.to += one.to_row, one.places += one.to_row)
-        for (ptrdiff_t t = 0; t < all->row_length; t++, one.rows++) {
-            patch cells = {box->image, box->y.low + one.rows->cell, box->x.low,
+                               reducer z) {
+    rp_band *one = &z.band;
+    const ptrdiff_t rows = one->row_count;
+    one->row_length = one->row_count = 1, one->cells = r->w.tiles,
+    z.down.from_cell = one->row_bytes = 0;
+    for (ptrdiff_t i = 0; i < rows; i++, one->to += one->to_row, one->places += one->to_row)
+        for (ptrdiff_t t = 0; t < box->y.length; t++, one->rows++) {
+            patch cells = {box->image, box->y.low + one->rows->cell, box->x.low,
                            axis_cells(&box->x)};
             repack_row(r, p, n, cells, r->w.tiles);
-            one.resume = t > 0;
+            z.down.resume = one->resume = t > 0;
             if (r->job->argmax.data)
-                r->loops.scan(&one);
+                r->loops.scan(one);
             else
-                fold_band(r, &one, t + 1 == all->row_length);
+                fold_rows(&z, &box->x, one->cells, one->rows, 1, 1, one->to,
+                          t + 1 == box->y.length);
         }
 }
 
-/* Makes a band of bins from some tiles; several only if they have tables. `b` says where the band's
- * first bin goes. */
-INLINE void reduce_band(const rp_run *r, const pass *p, ptrdiff_t n, const rp_box *box,
-                        rp_range band, rp_band *b) {
-    const rp_range filled = filled_rows(box, band);
-    char *values = b->to, *places = b->places;
-    if (range_size(filled) > 0) {
-        const ptrdiff_t skipped =
-            (filled.start - band.start) * b->to_row + box->x.start * b->to_bin;
-        b->to += skipped, b->places += skipped;
-        b->rows = bin_taps(&box->y, filled.start), b->row_length = box->y.length;
-        b->row_count = range_size(filled), b->x = &box->x;
-        b->cells = r->w.tiles + n * p->tile_bytes + (box->x.low - p->region.left) * LINE;
-        if (p->region.has_tables)
-            r->loops.look_up[r->on_tiles](b);
-        else if (p->region.oversized)
-            reduce_oversized(r, p, n, box, b);
-        else if (r->job->argmax.data)
-            r->loops.scan(b);
-        else
-            fold_band(r, b, true);
+/* The usual box has no empty bins, fits a tile and the staged lines, and wants no argmax. Told so
+ * by a constant, the functions below drop their tests for all of that: 5% of the 7x7 NCHW
+ * workloads. */
+INLINE void reduce_band(bool usual, const rp_run *r, const pass *p, ptrdiff_t n, const rp_box *box,
+                        rp_range band, reducer *z, char *to, char *places) {
+    const rp_range filled = usual ? (rp_range){0, band.stop} : filled_rows(box, band);
+    const ptrdiff_t skipped =
+        usual ? 0 : (filled.start - band.start) * z->band.to_row + box->x.start * z->band.to_bin;
+    const rp_tap *taps = usual ? box->y.taps : bin_taps(&box->y, filled.start);
+    const char *cells = r->w.tiles + n * p->tile_bytes + (box->x.low - p->region.left) * LINE;
+    if (!p->region.has_tables && (usual || (!p->region.oversized && !r->job->argmax.data))) {
+        fold_rows(z, &box->x, cells, taps, box->y.length, range_size(filled), to + skipped, true);
+        return;
     }
+    rp_band *b = &z->band;
+    b->rows = taps, b->row_length = box->y.length, b->row_count = range_size(filled),
+    b->x = &box->x;
+    b->cells = cells, b->to = to + skipped, b->places = places + skipped;
+    if (usual || p->region.has_tables)
+        r->loops.look_up[r->on_tiles](b);
+    else if (p->region.oversized)
+        reduce_oversized(r, p, n, box, *z);
+    else
+        r->loops.scan(b);
+}
+
+/* Makes a band of bins from a tile or, if they have tables, from several. Each is `bytes` of a bin.
+ */
+NOINLINE void make_band(const rp_run *r, const pass *p, ptrdiff_t n, const rp_box *box,
+                        rp_range band, reducer *z, char *to, char *places, ptrdiff_t bytes) {
+    if (range_size(filled_rows(box, band)) > 0)
+        reduce_band(false, r, p, n, box, band, z, to, places);
     if (!box->has_empty_bins)
         return;
-    rp_fill_empty_bins(r, box, band, (strided){values, b->to_row}, b->to_bin, b->tiles * LINE,
+    const rp_band *b = &z->band;
+    rp_fill_empty_bins(r, box, band, (strided){to, b->to_row}, b->to_bin, b->tiles * bytes,
                        empty_byte(r, r->on_tiles));
     if (r->job->argmax.data)
         rp_fill_empty_bins(r, box, band, (strided){places, b->to_row}, b->to_bin, LINE, -1);
@@ -120,29 +142,34 @@ INLINE bool needs_no_conversion(const rp_run *r, const rp_region *region) {
     return !r->job->op->requantize && (r->on_tiles != MAX_KEYS || region->has_tables);
 }
 
-INLINE void pool_box_in_place(const rp_run *r, const pass *p, const rp_box *box, rp_band *b) {
+INLINE bool sums_to_halves(const rp_run *r) {
+    return r->on_tiles == SUM_F32 && r->job->out.type == RP_F16;
+}
+
+INLINE void pool_box_in_place(const rp_run *r, const pass *p, const rp_box *box, reducer *z) {
     const rp_range all = {0, r->job->out.height};
-    const patch bins = band_patch(r, box, all);
-    b->tiles = p->region.has_tables ? p->unstaged : 1;
-    b->to_bin = r->job->out.cell_stride, b->to_row = r->job->out.row_stride;
-    for (ptrdiff_t n = 0; n < p->unstaged; n += b->tiles) {
-        b->places = b->to = patch_start(p->out + n, bins);
-        if (r->job->argmax.data)
-            b->places = patch_start(p->argmax + n, bins);
-        reduce_band(r, p, n, box, all, b);
+    const ptrdiff_t image = box->row * r->job->out.image_stride;
+    const bool usual = !box->has_empty_bins && !p->region.oversized && !r->job->argmax.data;
+    for (ptrdiff_t n = 0; n < p->unstaged; n += z->band.tiles) {
+        char *to = p->out[n].first + image;
+        if (usual)
+            reduce_band(true, r, p, n, box, all, z, to, to);
+        else
+            make_band(r, p, n, box, all, z, to,
+                      r->job->argmax.data ? p->argmax[n].first + image : to,
+                      p->out->channels * p->out->size);
     }
 }
 
-INLINE void pool_box_staged(const rp_run *r, const pass *p, ptrdiff_t n, const rp_box *box,
-                            ptrdiff_t band_rows, rp_band *b) {
+NOINLINE void pool_box_staged(const rp_run *r, const pass *p, ptrdiff_t n, const rp_box *box,
+                              ptrdiff_t band_rows, reducer *z) {
     const ptrdiff_t height = r->job->out.height;
-    b->tiles = 1, b->to_bin = LINE, b->to_row = r->job->out.width * LINE;
     for (ptrdiff_t row = 0; row < height; row += band_rows) {
         const rp_range band = {row, least(row + band_rows, height)};
         const patch bins = band_patch(r, box, band);
         strided lines = {r->w.staged, LINE};
-        b->places = r->job->argmax.data ? r->w.places : r->w.staged, b->to = r->w.staged;
-        reduce_band(r, p, n, box, band, b);
+        make_band(r, p, n, box, band, z, r->w.staged,
+                  r->job->argmax.data ? r->w.places : r->w.staged, LINE);
         if (!needs_no_conversion(r, &p->region))
             lines.pitch = convert_staged(r, r->on_tiles, bins.cells);
         emit(r, p->out + n, bins, lines);
@@ -152,6 +179,8 @@ INLINE void pool_box_staged(const rp_run *r, const pass *p, ptrdiff_t n, const r
 }
 
 /* Boxes are not visited in the order of their plans, and thousands of plans do not stay in L2. */
+enum { CACHED_PLANS = 256 };
+
 INLINE void prefetch_plans(const rp_workspace *w, ptrdiff_t position) {
     const rp_box *next = box_in_order(w, position);
     prefetch_bytes((const char *)next->y.taps, 2 * LINE);
@@ -159,24 +188,57 @@ INLINE void prefetch_plans(const rp_workspace *w, ptrdiff_t position) {
     prefetch_bytes((const char *)box_in_order(w, position + 1), 2 * LINE);
 }
 
-NOINLINE void run_pass(const rp_run *r, const pass *p) {
-    const ptrdiff_t band_rows = most(least(r->w.staged_lines, STAGED_LINES) / r->job->out.width, 1);
-    rp_band b = {.row_bytes = p->region.row_lines * LINE,
+static reducer reducer_for(const rp_run *r, const pass *p, ptrdiff_t to_bin, ptrdiff_t to_row) {
+    const ptrdiff_t row_bytes = p->region.row_lines * LINE;
+    return (reducer){
+        .band = {.row_bytes = row_bytes,
+                 .to_bin = to_bin,
+                 .to_row = to_row,
+                 .tiles = 1,
                  .tile_bytes = p->tile_bytes,
-                 .map_width = (int32_t)r->job->x.width};
+                 .map_width = (int32_t)r->job->x.width},
+        .down = {.from_cell = row_bytes, .from_step = LINE, .to = r->w.folded, .to_step = LINE},
+        .across = {.from = r->w.folded, .from_cell = LINE, .to_bin = to_bin, .to_step = to_row},
+        .fold_down = r->loops.fold[r->on_tiles],
+        .fold_across = r->loops.fold[second_pass(r->on_tiles)]};
+}
+
+NOINLINE void run_pass(const rp_run *r, const pass *p) {
+    const rp_tensor *out = &r->job->out;
+    const ptrdiff_t band_rows = most(least(r->w.staged_lines, STAGED_LINES) / out->width, 1),
+                    bins = out->height * out->width;
+    const ptrdiff_t stop = p->region.stop, last_prefetch = r->boxes > CACHED_PLANS ? stop - 2 : 0;
+    const bool usual = p->count == 1 && out->block == 1 && band_rows >= out->height &&
+                       !p->region.oversized && !r->job->argmax.data &&
+                       needs_no_conversion(r, &p->region);
+    reducer staged = reducer_for(r, p, LINE, out->width * LINE), in_place;
+    if (p->unstaged) {
+        in_place = reducer_for(r, p, out->cell_stride, out->row_stride);
+        in_place.band.tiles = p->region.has_tables ? p->unstaged : 1;
+        in_place.fold_across = sums_to_halves(r) ? r->loops.sum_to_halves : in_place.fold_across;
+    }
     ptrdiff_t filled = p->region.oversized ? PTRDIFF_MAX : p->region.top;
-    for (ptrdiff_t position = p->region.start; position < p->region.stop; position++) {
+    for (ptrdiff_t position = p->region.start; position < stop; position++) {
         const rp_box *box = box_in_order(&r->w, position);
-        if (position + 2 < p->region.stop)
+        if (position < last_prefetch)
             prefetch_plans(&r->w, position + 1);
         if (filled < box->y.high) {
             fill_slots(r, p, (rp_range){filled, box->y.high});
             filled = box->y.high;
         }
-        if (p->unstaged)
-            pool_box_in_place(r, p, box, &b);
-        for (ptrdiff_t n = p->unstaged; n < p->count; n++)
-            pool_box_staged(r, p, n, box, band_rows, &b);
+        if (usual && !box->has_empty_bins) {
+            reduce_band(true, r, p, 0, box, (rp_range){0, out->height}, &staged, r->w.staged,
+                        r->w.staged);
+            emit_planes(r, p->out, p->out->first + box->row * out->image_stride, bins,
+                        (strided){r->w.staged, LINE});
+            continue;
+        }
+        const ptrdiff_t unstaged =
+            box->x.length > MOST_FOLDED && sums_to_halves(r) ? 0 : p->unstaged;
+        if (unstaged)
+            pool_box_in_place(r, p, box, &in_place);
+        for (ptrdiff_t n = unstaged; n < p->count; n++)
+            pool_box_staged(r, p, n, box, band_rows, &staged);
     }
 }
 
@@ -203,8 +265,13 @@ static void add_tile(const rp_run *r, pass *p, ptrdiff_t channel) {
     p->out[n] = slice_of(&job->out, channel, channels);
     if (job->argmax.data)
         p->argmax[n] = slice_of(&job->argmax, channel, channels);
-    if (p->unstaged == n && needs_no_conversion(r, &p->region) && is_whole_line(p->out + n) &&
-        p->out[n].first - p->out->first == n * LINE &&
+    const slice *out = p->out + n;
+    const ptrdiff_t bytes = r->line_channels * out->size;
+    /* It must follow the others in the output, as a whole, and argmax must lie as the output does.
+     */
+    if (p->unstaged == n && (needs_no_conversion(r, &p->region) || sums_to_halves(r)) &&
+        channels == r->line_channels && out->before + bytes <= job->out.block * out->size &&
+        out->first - p->out->first == n * bytes &&
         (!job->argmax.data || job->argmax.block == job->out.block))
         p->unstaged++;
 }
@@ -253,7 +320,7 @@ static float cost(const rp_run *r, const rp_box *box) {
         reduce = fminf(reduce, TABLES_OF_CELL * own * box_area(box) + TAP * pairs * bins);
     }
     bool staged = r->job->out.block < r->line_channels ||
-                  (has_float_lanes(r->on_tiles) && r->job->out.type != RP_F32);
+                  (has_float_lanes(r->on_tiles) && type_size(r->job->out.type) == 1);
     return visits(r, r->line_channels) *
            (VISIT + own * repack + reduce + (staged ? STAGED_BIN * bins : 0));
 }
