@@ -1,6 +1,8 @@
 /* The frame kernels in plain C, for any CPU and any strides. */
 #include "frames/kernels.h"
 
+enum { LEVELS = 256 };
+
 /* a * b / 32768, rounded, as NEON's SQRDMULH gives it. */
 INLINE int32_t times_fraction(int32_t a, int32_t b) { return (a * b + (1 << 14)) >> 15; }
 
@@ -131,20 +133,32 @@ static void rgb_to_gray(const uint8_t *rgb, ptrdiff_t count, uint8_t *restrict o
             (uint8_t)((rgb[0] * GRAY_RED + rgb[1] * GRAY_GREEN + rgb[2] * GRAY_BLUE + 32768) >> 16);
 }
 
-INLINE void store_channels(rp_store_rule rule, const rp_encoding encoding, const uint8_t *pixels,
-                           ptrdiff_t count, char *restrict out) {
-    ptrdiff_t size = encoding.item_size, channels = encoding.channels;
-    ptrdiff_t step = encoding.plane_bytes ? size : channels * size;
-    for (ptrdiff_t c = 0; c < channels; c++) {
-        char *channel = out + c * (encoding.plane_bytes ? encoding.plane_bytes : size);
-        for (ptrdiff_t i = 0; i < count; i++) {
-            uint8_t level = pixels[i * channels + c];
-            if (rule == STORE_BYTES)
-                *(uint8_t *)(channel + i * step) = level ^ encoding.flip;
-            else
-                store_level(rule, &encoding, c, level, channel + i * step);
-        }
+/* Stores every `channels`-th level, `step` bytes apart. */
+INLINE void store_channel(rp_store_rule rule, const rp_encoding *encoding, ptrdiff_t channel,
+                          const uint8_t *levels, ptrdiff_t count, ptrdiff_t step,
+                          char *restrict out) {
+    const ptrdiff_t channels = encoding->channels, size = rule == STORE_HALVES ? 2 : 1;
+    if (rule == STORE_BYTES) {
+        for (ptrdiff_t i = 0; i < count; i++)
+            *(uint8_t *)(out + i * step) = levels[i * channels] ^ encoding->flip;
+    } else if (rule == STORE_FLOATS || count < 2 * LEVELS) {
+        for (ptrdiff_t i = 0; i < count; i++)
+            store_level(rule, encoding, channel, levels[i * channels], out + i * step);
+    } else { /* rounding is slow, so do it once for each level */
+        char table[LEVELS * 2];
+        for (int level = 0; level < LEVELS; level++)
+            store_level(rule, encoding, channel, (float)level, table + level * size);
+        for (ptrdiff_t i = 0; i < count; i++)
+            memcpy(out + i * step, table + levels[i * channels] * size, (size_t)size);
     }
+}
+
+INLINE void store_channels(rp_store_rule rule, const rp_encoding encoding, const uint8_t *pixels,
+                           ptrdiff_t count, char *out) {
+    ptrdiff_t size = encoding.item_size, planes = encoding.plane_bytes;
+    for (ptrdiff_t c = 0; c < encoding.channels; c++)
+        store_channel(rule, &encoding, c, pixels + c, count,
+                      planes ? size : encoding.channels * size, out + c * (planes ? planes : size));
 }
 
 static void store(const rp_encoding *encoding, const uint8_t *pixels, ptrdiff_t count, char *out) {
