@@ -22,13 +22,25 @@ INLINE void include_bin(rp_axis *axis, int32_t bin, int32_t length, int32_t low,
 /* roundf, without the call that it is on x86. In double, adding the half is exact enough. */
 static int32_t round_away(float v) { return (int32_t)((double)v + copysign(0.5, v)); }
 
-/* Bins that are runs of whole cells. Each bin's run is drafted as its first cell and its end. */
-INLINE void draft_runs(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
+/* A side of a box that is rounded to whole cells. */
+typedef struct {
+    int32_t origin;
+    float length;
+} extent;
+
+INLINE extent whole_cells(const rp_operator *op, side s) {
     int32_t origin = round_away(s.from * s.scale);
     int32_t span = round_away(s.to * s.scale) - origin + (op->rule == RP_CAFFE);
     if (op->rule == RP_ACL) /* the bound only matters if the difference overflows */
         span = round_away(fminf(fmaxf((s.to - s.from) * s.scale, 0), 0x1p26f));
-    float length = (float)most(span, 1), bins = (float)s.bins, step = length / bins;
+    return (extent){origin, (float)most(span, 1)};
+}
+
+/* Bins that are runs of whole cells. Each bin's run is drafted as its first cell and its end. */
+INLINE void draft_runs(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
+    const extent box = whole_cells(op, s);
+    const int32_t origin = box.origin;
+    const float length = box.length, bins = (float)s.bins, step = length / bins;
     /* Position-sensitive pooling never reads the last row or column. */
     int32_t limit = s.size - (op->rule == RP_AVERAGE);
     for (int32_t bin = 0; bin < s.bins; bin++) {
@@ -70,6 +82,12 @@ typedef struct {
     float origin, step;
     int32_t count;
 } samples;
+
+INLINE samples first_bin(const rp_operator *op, side s) {
+    const float shift = op->aligned ? 0.5f : 0, origin = s.from * s.scale - shift;
+    const float step = side_length(op, (s.to * s.scale - shift) - origin) / (float)s.bins;
+    return (samples){origin, step, samples_a_bin(op, step)};
+}
 
 static float sample_at(samples s, int32_t index) {
     float j = s.step < 0 ? (float)(s.count - 1 - index) + 0.5f : (float)index + 0.5f;
@@ -152,10 +170,9 @@ INLINE int32_t two_samples(samples s, int32_t size, double share, rp_tap *taps) 
 /* Bins that average bilinear samples. Their taps are drafted end to end. */
 INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis *axis,
                           rp_box *box) {
-    float shift = op->aligned ? 0.5f : 0;
-    float origin = s.from * s.scale - shift, length = (s.to * s.scale - shift) - origin;
-    float step = side_length(op, length) / (float)s.bins;
-    int32_t count = samples_a_bin(op, step);
+    const samples first = first_bin(op, s);
+    const float origin = first.origin, step = first.step;
+    const int32_t count = first.count;
     if (count == 0)
         return true;
     const float end = origin + step * (float)s.bins, last = (float)s.size * 0.999f;
@@ -179,7 +196,7 @@ INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis
 
 /* Bins of one sample, from one corner of the box to the other. The last is at the corner itself,
  * where rounding cannot take it off the map. */
-NOINLINE rp_axis draft_crop(const rp_operator *op, side s, rp_draft draft, rp_axis axis) {
+INLINE void draft_crop(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
     const float first = s.from * s.scale;
     const float last = (s.bins > 1 ? s.to : 0.5f * (s.from + s.to)) * s.scale;
     const float step = ((s.to - s.from) * s.scale) / (float)most(s.bins - 1, 1);
@@ -193,9 +210,8 @@ NOINLINE rp_axis draft_crop(const rp_operator *op, side s, rp_draft draft, rp_ax
         draft.taps[used++] = weighted(here.cell, 1 - here.fraction, s.gain);
         if (length > 1)
             draft.taps[used++] = weighted(here.cell + 1, here.fraction, s.gain);
-        include_bin(&axis, bin, length, here.cell, here.cell + length);
+        include_bin(axis, bin, length, here.cell, here.cell + length);
     }
-    return axis;
 }
 
 /* Returns whether an empty bin lies between others. */
@@ -218,19 +234,19 @@ INLINE bool pad_samples(rp_draft draft, const rp_axis *axis) {
     return gaps;
 }
 
-INLINE bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_tap *taps, rp_axis *planned,
-                      rp_box *box) {
+INLINE bool plan_axis(bool crop, const rp_operator *op, side s, rp_draft draft, rp_tap *taps,
+                      rp_axis *planned, rp_box *box) {
     rp_axis *axis = &(rp_axis){.taps = taps, .low = INT32_MAX};
-    const bool runs = op->rule < RP_ALIGN;
-    if (runs)
-        draft_runs(op, s, draft, axis);
+    if (crop)
+        draft_crop(op, s, draft, axis);
     else if (op->rule != RP_ALIGN)
-        *axis = draft_crop(op, s, draft, *axis);
+        draft_runs(op, s, draft, axis);
     else if (!draft_samples(op, s, draft, axis, box))
         return false;
     if (axis_taps(axis) > most_taps(s.size, s.bins))
         return false;
-    box->has_empty_bins |= runs ? pad_runs(op, draft, axis) : pad_samples(draft, axis);
+    box->has_empty_bins |=
+        crop || op->rule == RP_ALIGN ? pad_samples(draft, axis) : pad_runs(op, draft, axis);
     box->has_empty_bins |= axis_bins(axis) < s.bins;
     *planned = *axis;
     return true;
@@ -239,28 +255,30 @@ INLINE bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_tap *tap
 INLINE bool plan_quickly(const rp_operator *op, side s, rp_tap *taps, rp_axis *axis) {
     axis->taps = taps;
     if (op->rule == RP_CAFFE) {
-        int32_t origin = round_away(s.from * s.scale);
-        float length = (float)most(round_away(s.to * s.scale) - origin + 1, 1);
-        return quick_runs(origin, length / (float)s.bins, s.size, s.bins, axis);
+        const extent box = whole_cells(op, s);
+        return quick_runs(box.origin, box.length / (float)s.bins, s.size, s.bins, axis);
     }
-    float shift = op->aligned ? 0.5f : 0;
-    float origin = s.from * s.scale - shift, length = (s.to * s.scale - shift) - origin;
-    float step = (op->aligned || length > 1 ? length : 1) / (float)s.bins;
-    int32_t count = op->sampling_ratio > 0 ? op->sampling_ratio : step > 0 ? round_up(step) : 0;
-    return op->rule == RP_ALIGN && (count == 1 || count == 2) &&
-           quick_samples(origin, step, count, s.gain, s.size, s.bins, axis);
+    const samples first = first_bin(op, s);
+    return op->rule == RP_ALIGN && (first.count == 1 || first.count == 2) &&
+           quick_samples(first.origin, first.step, first.count, s.gain, s.size, s.bins, axis);
 }
 
-INLINE bool plan_axes(const rp_job *job, const rp_roi *roi, int32_t rows, int32_t columns,
-                      rp_draft draft, rp_tap *taps, rp_box *box) {
+INLINE bool plan_axes(bool crop, const rp_job *job, const rp_roi *roi, int32_t rows,
+                      int32_t columns, rp_draft draft, rp_tap *taps, rp_box *box) {
     side y = {roi->y1, roi->y2, job->op->scale_y, job->op->gain, (int32_t)job->x.height, rows};
     side x = {roi->x1, roi->x2, job->op->scale_x, 1, (int32_t)job->x.width, columns};
-    if (!(rows > 1 && plan_quickly(job->op, y, taps, &box->y)) &&
-        !plan_axis(job->op, y, draft, taps, &box->y, box))
+    if (!(!crop && rows > 1 && plan_quickly(job->op, y, taps, &box->y)) &&
+        !plan_axis(crop, job->op, y, draft, taps, &box->y, box))
         return false;
     taps += axis_taps(&box->y);
-    return (columns > 1 && plan_quickly(job->op, x, taps, &box->x)) ||
-           plan_axis(job->op, x, draft, taps, &box->x, box);
+    return (!crop && columns > 1 && plan_quickly(job->op, x, taps, &box->x)) ||
+           plan_axis(crop, job->op, x, draft, taps, &box->x, box);
+}
+
+NOINLINE bool plan_crop(const rp_job *job, const rp_roi *roi, rp_draft draft, rp_tap *taps,
+                        rp_box *box) {
+    return plan_axes(true, job, roi, (int32_t)job->out.height, (int32_t)job->out.width, draft, taps,
+                     box);
 }
 
 rp_status rp_plan_box(const rp_job *job, ptrdiff_t row, rp_draft draft, rp_tap *taps, rp_box *box) {
@@ -276,8 +294,10 @@ rp_status rp_plan_box(const rp_job *job, ptrdiff_t row, rp_draft draft, rp_tap *
         return (rp_status){.fault = RP_OK};
 
     int32_t rows = (int32_t)job->out.height, columns = (int32_t)job->out.width;
-    if (!(rows == 1 && columns == 1 ? plan_axes(job, &roi, 1, 1, draft, taps, box)
-                                    : plan_axes(job, &roi, rows, columns, draft, taps, box)))
+    if (!(job->op->rule >= RP_CROP_BILINEAR ? plan_crop(job, &roi, draft, taps, box)
+          : rows == 1 && columns == 1
+              ? plan_axes(false, job, &roi, 1, 1, draft, taps, box)
+              : plan_axes(false, job, &roi, rows, columns, draft, taps, box)))
         return (rp_status){.fault = RP_NO_ROOM, .row = row};
     if (roi.blank || box->y.length == 0 || box->x.length == 0) {
         box->y = box->x = (rp_axis){.taps = taps};

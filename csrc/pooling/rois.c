@@ -81,8 +81,9 @@ static float cells_read(const rp_operator *op, float length, ptrdiff_t size, ptr
     return cells < (float)limit ? cells : (float)limit;
 }
 
-/* Placing and reading a sample costs about as much as reading this many values of each channel. */
-enum { SAMPLE_READS = 12 };
+/* A sample costs about as much as reading so many values of each channel. The second is for a box
+ * whose samples are too many to keep, or too far apart to share cells. */
+enum { SAMPLE_READS = 10, SLOW_SAMPLE_READS = 40, MANY_SAMPLES = 4096, SPARSE_CELLS = 16 };
 
 /* The same for operators that visit every sample. Adaptive ones are at least half a cell apart. */
 NOINLINE rp_status check_sampled_boxes(const rp_job *job, rp_window window, double *work) {
@@ -101,7 +102,9 @@ NOINLINE rp_status check_sampled_boxes(const rp_job *job, rp_window window, doub
         const double samples = op->sampling_ratio > 0
                                    ? rows * columns * op->sampling_ratio * op->sampling_ratio
                                    : fmin((height + rows) * (width + columns), on_map);
-        *work += (SAMPLE_READS * samples + 2 * rows * columns) * (double)channels;
+        const bool slow = samples > MANY_SAMPLES || height * width > SPARSE_CELLS * samples;
+        *work += ((slow ? SLOW_SAMPLE_READS : SAMPLE_READS) * samples + 2 * rows * columns) *
+                 (double)channels;
     }
     return (rp_status){.fault = RP_OK};
 }

@@ -26,7 +26,7 @@ def test_types_and_layouts_between_guard_pages(rng, guards, dtype, channels, rat
 
 @pytest.mark.parametrize(
     ("shape", "count", "size"),
-    [((1, 2, 300, 280), 4, (5, 2)), ((2, 17, 5, 6), 9000, (1, 1)), ((1, 1, 9, 300), 2, (40, 50))],
+    [((1, 2, 300, 280), 4, (5, 2)), ((1, 17, 5, 6), 4200, (1, 1)), ((1, 1, 9, 300), 2, (40, 50))],
     ids=["map in bands", "boxes in batches", "bins in bands"],
 )
 def test_jobs_larger_than_the_scratch(rng, shape, count, size):

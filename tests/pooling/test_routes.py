@@ -139,3 +139,15 @@ def test_rows_of_bins_in_the_order_of_a_large_map(rng, op, dtype, layout):
         if can_take(route, op, dtype, 80, layout, layout):
             run_forced(case, route, (layout, layout), "last")
     case.check(layout)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_crops_whose_samples_rounding_puts_out_of_order(rng, backend, dtype):
+    """The boxes are a few float32 steps wide, on a cell or on the map's edge."""
+    x = random_map(rng, (1, 20, 8, 12), dtype)
+    cells = np.float32(rng.integers(0, [8, 12], (100, 2))[:, [1, 0, 1, 0]] / [11, 7, 11, 7])
+    corners = cells + np.spacing(cells) * rng.integers(-3, 4, cells.shape)
+    run = runner("bilinear", x, np.insert(np.float32(corners), 0, 0, axis=1), (6, 9))
+    for route, layout in itertools.product(ROUTES, ["NCHW", "NHWC"]):
+        with forced(route):
+            run(layout)
