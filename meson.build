@@ -21,66 +21,40 @@ add_project_arguments(
   '-Xauto_pickle=False,freethreading_compatible=True',
   language: 'cython',
 )
-
-backends = {'scalar': []}
-if host_machine.cpu_family() == 'aarch64'
-  backends += {'neon': []}
-elif host_machine.cpu_family() == 'x86_64'
-  backends += {'avx2': ['-mavx2', '-mfma', '-mf16c']}
+if host_machine.cpu_family() == 'x86_64'
   # gcc 12 can leave the MMX registers in use, which turns the next long double into NaN.
   add_project_arguments('-mno-mmx', language: 'c')
 endif
-# Zig refuses gcc's spelling.
-v82 = '-mcpu=generic+v8_2a+fullfp16+rdm'
-v82 = cc.has_argument(v82) ? v82 : '-march=armv8.2-a+fp16'
 
-finder = 'import glob, sys; print(*sorted(f for p in sys.argv[1:] for f in glob.glob(p)))'
-find = [find_program('python3', native: true), '-c', finder]
+subdir('csrc')
+
+package = 'src/roipool_native'
+cython_modules = [
+  '_boxes/_detect', '_boxes/_overlap', '_core/_buffers', '_core/_cpu', '_core/_scratch',
+  '_frames/_sampler', '_heads/_pipeline', '_pooling/_jobs', '_pooling/_operands',
+]
+not_installed = [
+  '_boxes/_detect.pxd', '_boxes/c_detect.pxd', '_boxes/c_overlap.pxd', '_core/_buffers.pxd',
+  '_core/_scratch.pxd', '_core/c_api.pxd', '_core/interrupt.pxd', '_frames/c_api.pxd',
+  '_heads/c_api.pxd', '_pooling/_operands.pxd', '_pooling/c_api.pxd',
+]
 
 # Typed memoryviews' support code, once for all the modules.
 shared = 'roipool_native._core._views'
 modules = {
   '_core/_views': custom_target(
     output: '_views.c',
-    command: [meson.get_compiler('cython').cmd_array(), '-Xfreethreading_compatible=True', '--module-name', shared, '--generate-shared=@OUTPUT@'],
+    command: [
+      meson.get_compiler('cython').cmd_array(), '-Xfreethreading_compatible=True',
+      '--module-name', shared, '--generate-shared=@OUTPUT@',
+    ],
   ),
 }
-
-libraries = []
-foreach domain : ['core', 'pooling', 'boxes', 'frames', 'heads']
-  plain = run_command(find, f'csrc/@domain@/*.c', f'csrc/@domain@/routes/*.c', check: true).stdout().split()
-  parts = []
-  foreach name, flags : backends
-    loops = run_command(find, f'csrc/@domain@/loops/*.c', f'csrc/@name@/@domain@_*.c', check: true).stdout().split()
-    if loops.length() > 0
-      parts += static_library(
-        f'@domain@_@name@',
-        loops,
-        c_args: flags + ['-DRP_BACKEND=' + name],
-        include_directories: ['csrc', 'csrc' / name],
-        gnu_symbol_visibility: 'hidden',
-      )
-    endif
-  endforeach
-  later = run_command(find, f'csrc/neon/v82/@domain@_*.c', check: true).stdout().split()
-  if 'neon' in backends and later.length() > 0
-    parts += static_library(
-      f'@domain@_v82',
-      later,
-      c_args: [v82, '-DRP_BACKEND=v82'],
-      include_directories: ['csrc', 'csrc/neon'],
-      gnu_symbol_visibility: 'hidden',
-    )
-  endif
-  if plain.length() > 0
-    parts += static_library(domain, plain, include_directories: 'csrc', gnu_symbol_visibility: 'hidden')
-  endif
-  libraries += parts
+foreach name : cython_modules
+  modules += {name: package / name + '.pyx'}
+  not_installed += name + '.pyx'
 endforeach
 
-foreach path : run_command(find, 'src/roipool_native/*/*.pyx', check: true).stdout().split()
-  modules += {fs.name(fs.parent(path)) / fs.stem(path): path}
-endforeach
 foreach name, source : modules
   py.extension_module(
     fs.name(name),
@@ -90,7 +64,7 @@ foreach name, source : modules
       '-Wno-unused-parameter', '-Wno-unused-function',  # in Cython's conversions of C types
     ],
     include_directories: 'csrc',
-    link_with: libraries,
+    link_with: kernels,
     dependencies: libm,
     cython_args: ['--shared=' + shared],
     limited_api: '3.11',
@@ -100,6 +74,9 @@ foreach name, source : modules
   )
 endforeach
 
-foreach path : run_command(find, 'src/roipool_native/py.typed', 'src/roipool_native/*.py', 'src/roipool_native/*/*.py', 'src/roipool_native/*/*.pyi', 'src/roipool_native/*/*/*.py', check: true).stdout().split()
-  py.install_sources(path, subdir: fs.relative_to(fs.parent(path), 'src'))
-endforeach
+install_subdir(
+  package,
+  install_dir: py.get_install_dir(),
+  install_tag: 'python-runtime',
+  exclude_files: not_installed,
+)

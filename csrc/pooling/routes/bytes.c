@@ -9,7 +9,7 @@
  * roundings leave for that, and each row's weights are checked against it. A row that fails, or
  * that has many taps, is summed a few taps at a time, each group with a scale of its own. A lone
  * tap has no error, so that always ends. */
-#include "direct.h"
+#include "in_place.h"
 
 /* Any more would take the second fold's weights past 1. */
 #define MOST_GAIN 1.9f
@@ -225,8 +225,8 @@ static void pool_rows(const rp_run *r, const rp_box *box, rp_range band, const r
 }
 
 static void run(const rp_run *r, ptrdiff_t count) {
-    rp_pool_directly(r, &(rp_direct){LINE, sizeof(int16_t), REDUCTIONS, stores_exactly, pool_rows},
-                     count);
+    rp_pool_in_place(
+        r, &(rp_in_place){LINE, sizeof(int16_t), REDUCTIONS, stores_exactly, pool_rows}, count);
 }
 
 /* With a gain that is all but nothing, the smallest weights would underflow. */

@@ -14,8 +14,6 @@ from .._core.types import FLOAT32, Array, ArrayLike, Floats, Quant
 from ._detect import AnchorValues, Coding
 from .outputs import delta_table, network_output, quant_of_output, readable
 
-__all__ = ["decode_boxes"]
-
 PRIOR_FORMATS = ("xyxy", "xywh", "cxcywh", "yxyx", "cycxhw")
 _SSD_VARIANCES = np.array([(0.1, 0.1, 0.2, 0.2)], np.float32)
 # So many priors that all end at one point are no accident.

@@ -27,8 +27,6 @@ from .outputs import (
 from .scores import UNSTATED, Unstated, checked_scoring
 from .survivors import Suppression
 
-__all__ = ["Detections", "detect"]
-
 # An image_size from here up is that of an image, and not a gain for boxes that are in pixels.
 _SMALLEST_IMAGE = 32
 

@@ -15,8 +15,6 @@ from .._core.types import FLOAT32, Array, ArrayLike, DType, Floats, Indices
 from . import _overlap, box_arrays
 from .box_arrays import FLOAT64, dense
 
-__all__ = ["batched_nms", "nms", "nms_rotated", "soft_nms"]
-
 INT64: DType = np.dtype(np.int64)
 # The kernels number boxes in 32 bits, and their scratch must have a size on a 32-bit system.
 MAX_COUNT = min(2**32 - 1, sys.maxsize // 128)

@@ -14,8 +14,6 @@ from .._core.types import FLOAT32, Array, ArrayLike, Floats
 from . import _overlap, box_arrays
 from .box_arrays import FLOAT64, dense
 
-__all__ = ["box_iou", "box_iou_rotated"]
-
 # Pairs to a window, by the boxes' columns: a few tenths of a millisecond, if few of them overlap.
 WINDOW_PAIRS = {4: 1 << 20, 5: 1 << 17}
 WINDOW_COLUMNS = 2048

@@ -15,8 +15,6 @@ from .._core.threads import run_windows, thread_count
 from .._core.types import FLOAT32, Array, ArrayLike, Floats, Quant, Size
 from . import _overlap, box_arrays
 
-__all__ = ["paste_masks"]
-
 # Beyond this, float32 no longer holds every whole number.
 LARGEST_CORNER = 2**24
 MAX_MASK_SIDE = 4096

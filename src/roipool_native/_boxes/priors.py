@@ -229,6 +229,3 @@ def _shapes(
         oblong = [(small * np.sqrt(ratio), small / np.sqrt(ratio)) for ratio in ratios]
         shapes += [(small, small), *(oblong + square if large_last else square + oblong)]
     return np.array(shapes, np.float32)
-
-
-__all__ = ["anchor_boxes", "prior_box"]

@@ -19,8 +19,6 @@ from ._overlap import suppress
 from .decode import narrowed, prior_table, variance_rows
 from .outputs import MAX_SCORES, quant_of_output, readable
 
-__all__ = ["Proposals", "proposals"]
-
 
 class Proposals(NamedTuple):
     """What `proposals` found, by falling score. Their number is ``len(found.boxes)``.

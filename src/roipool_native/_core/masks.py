@@ -9,8 +9,6 @@ import numpy as np
 
 from .types import Array, Indices
 
-__all__ = ["Masks"]
-
 
 class Masks:
     """One boolean patch for each object, as large as the part of its box that is on the image.

@@ -10,8 +10,6 @@ from . import arguments
 from ._buffers import real_array
 from .types import FLOAT32, Array, ArrayLike, Size
 
-__all__ = ["Placement"]
-
 ALIGNMENTS = ("center", "top_left", "stretch")
 # Boxes are float32, which tells no more pixels apart.
 MAX_SIDE = 2**24

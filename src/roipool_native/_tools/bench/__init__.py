@@ -1,17 +1,10 @@
 """`python -m roipool_native bench`: time this machine, beside whichever peers are installed."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-
-from . import peers, pooling
-from .harness import Table
+from . import align, detection, frames, growth, heads, limits, overlap, peers, pooling, rcnn
 from .runner import make_parser, run
 
-# Each module offers its own tables. Pooling's come first.
-_MODULES = [pooling, *(import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__))]
-TABLES: list[Table] = [
-    table for module in dict.fromkeys(_MODULES) for table in getattr(module, "TABLES", ())
-]
+_MODULES = pooling, limits, growth, align, detection, overlap, rcnn, frames, heads
+TABLES = [table for module in _MODULES for table in module.TABLES]
 
 
 def main(argv: list[str]) -> int:

@@ -3,8 +3,8 @@
  * Each row of bins is folded down into one row, with all its channels, and then across. The rows
  * are visited from the top of the map down, whatever their boxes, so the map streams through once.
  */
-#ifndef RP_POOLING_ROUTES_DIRECT_H
-#define RP_POOLING_ROUTES_DIRECT_H
+#ifndef RP_POOLING_ROUTES_IN_PLACE_H
+#define RP_POOLING_ROUTES_IN_PLACE_H
 
 #include "strip.h"
 
@@ -23,9 +23,9 @@ typedef struct {
     /* Pools rows that have taps. `to` is where the first bin with taps goes. */
     void (*pool_rows)(const rp_run *r, const rp_box *box, rp_range rows, const rp_strip *s,
                       const rp_target *target, char *to);
-} rp_direct;
+} rp_in_place;
 
-void rp_pool_directly(const rp_run *r, const rp_direct *how, ptrdiff_t count);
+void rp_pool_in_place(const rp_run *r, const rp_in_place *how, ptrdiff_t count);
 
 /* The fold across a strip, in steps of `unit` channels or else of planes. It lacks `to`. */
 INLINE rp_fold fold_across(const rp_run *r, const rp_box *box, const rp_strip *s,
