@@ -10,6 +10,9 @@ typedef struct {
 } group;
 
 #define EACH_LANE(i) UNROLL for (int i = 0; i < VEC_FLOATS; i++)
+/* A loop over narrow lanes is left for the compiler to vectorize. Unrolled first, the copies of
+ * such loops would be a sixth of the wheel. */
+#define ROLLED _Pragma("GCC unroll 1")
 
 /* These define an operation on two vectors by an expression in their lanes `a` and `b`. */
 #define FLOATWISE(name, expression)                                                                \
@@ -26,7 +29,7 @@ typedef struct {
         type x[sizeof(vec) / sizeof(type)], y[sizeof(vec) / sizeof(type)];                         \
         memcpy(x, &left, sizeof x);                                                                \
         memcpy(y, &right, sizeof y);                                                               \
-        for (size_t i = 0; i < sizeof x / sizeof *x; i++) {                                        \
+        ROLLED for (size_t i = 0; i < sizeof x / sizeof *x; i++) {                                 \
             type a = x[i], b = y[i];                                                               \
             x[i] = (type)(expression);                                                             \
         }                                                                                          \
@@ -82,8 +85,8 @@ INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *su
     const uint8_t *from = (const uint8_t *)&bytes;
     if (add)
         memcpy(lanes, sums, sizeof lanes);
-    for (size_t i = 0; i < sizeof(vec); i++)
-        lanes[i] += (uint16_t)((type == RP_U8 ? from[i] : (int8_t)from[i]) * factor);
+    ROLLED for (size_t i = 0; i < sizeof(vec); i++) lanes[i] +=
+        (uint16_t)((type == RP_U8 ? from[i] : (int8_t)from[i]) * factor);
     memcpy(sums, lanes, sizeof lanes);
 }
 
@@ -95,8 +98,8 @@ INLINE void store_q6(rp_type type, char *p, int count, const vec *v) {
     const int first = type == RP_U8 ? 0 : INT8_MIN;
     int16_t lanes[LINE / 2];
     memcpy(lanes, v, (size_t)count * sizeof(vec));
-    for (int i = 0; i < count * 2 * VEC_FLOATS; i++)
-        p[i] = (char)clamp((lanes[i] + 32) >> 6, first, first + UINT8_MAX);
+    ROLLED for (int i = 0; i < count * 2 * VEC_FLOATS; i++) p[i] =
+        (char)clamp((lanes[i] + 32) >> 6, first, first + UINT8_MAX);
 }
 
 INLINE vec vec_mul_add(vec sum, vec a, vec b) { return vec_add(sum, vec_mul(a, b)); }
