@@ -44,6 +44,7 @@ if host_machine.cpu_family() == 'aarch64'
     'neon/frames_resize.c',
     'neon/frames_warp.c',
     'neon/heads_masks.c',
+    'neon/pooling_floats.c',
   )
   # Zig refuses gcc's spelling.
   v82 = '-mcpu=generic+v8_2a+fullfp16+rdm'

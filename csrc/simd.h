@@ -25,7 +25,7 @@ INLINE vec vec_load(const char *p);
 INLINE void vec_store(char *p, vec v);
 INLINE group group_load(const char *p);
 INLINE void group_store(char *p, group g);
-INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v); /* lanes 4 to 7 go bytes further */
+INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v); /* lanes 4 to 7 go to p + to_last */
 INLINE char *stepped(const char *p, ptrdiff_t bytes);           /* p + bytes, just after using p */
 INLINE void finish_loads(void); /* keeps the loads above it ahead of the arithmetic below */
 INLINE vec finished(vec v);     /* v, having been worked out before anything below */
@@ -53,15 +53,13 @@ INLINE vec vec_max_i8(vec a, vec b);
 INLINE vec vec_above(vec a, vec b);
 INLINE vec vec_at_least(vec a, vec b);
 INLINE vec vec_or(vec a, vec b);
-INLINE vec vec_and(vec a, vec b);
 INLINE vec vec_select(vec mask, vec yes, vec no);
 INLINE unsigned vec_bits(vec mask); /* bit i for lane i */
 
 /* Fixed point, in 16-bit lanes. */
 INLINE vec vec_splat_i16(int v);
 INLINE vec vec_round_i16(float v); /* the nearest int16, in every lane */
-/* The same for each of `count`, at most 4, of four floats that are 8 bytes apart, times a factor.
- */
+/* vec_round_i16(factor * floats[2 * i]) for each i below `count`, which is at most 4. */
 INLINE void vec_round_each(int count, const float *floats, float factor, vec *rounded);
 INLINE vec vec_add_i16(vec a, vec b);   /* saturating */
 INLINE vec vec_mul_q15(vec a, vec b);   /* a * b / 2^15, rounded; b is not negative */
@@ -87,8 +85,6 @@ INLINE vec vec_shuffle(int count, const vec *from, vec how);
 INLINE ptrdiff_t block_side(ptrdiff_t size); /* of the square that transpose_block takes */
 INLINE void transpose_block(ptrdiff_t size, char *to, ptrdiff_t to_pitch, const char *from,
                             ptrdiff_t from_pitch);
-/* The same between 16 planes of floats and as many lines as a block has rows. */
-INLINE void transpose_floats(bool to_lines, char *planes, ptrdiff_t pitch, char *lines);
 INLINE void translate_lines(char *lines, ptrdiff_t count, const uint8_t *table); /* of 256 bytes */
 
 INLINE group group_of(vec v) {

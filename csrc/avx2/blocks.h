@@ -43,15 +43,6 @@ INLINE void transpose_block(ptrdiff_t size, char *to, ptrdiff_t to_pitch, const 
     }
 }
 
-INLINE void transpose_floats(bool to_lines, char *planes, ptrdiff_t pitch, char *lines) {
-    UNROLL for (int c = 0; c < LINE_FLOATS; c += VEC_FLOATS) {
-        if (to_lines)
-            transpose_block(4, lines + 4 * c, LINE, planes + c * pitch, pitch);
-        else
-            transpose_block(4, planes + c * pitch, pitch, lines + 4 * c, LINE);
-    }
-}
-
 /* The conversion sends overflow to INT32_MIN, which is only right for negative values. */
 INLINE __m256i round_saturating(vec v) { return _mm256_cvtps_epi32(vec_min(vec_splat(1024), v)); }
 

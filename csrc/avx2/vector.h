@@ -71,7 +71,6 @@ INLINE vec vec_max_i8(vec a, vec b) { return FLOATS(_mm256_max_epi8(INTS(a), INT
 INLINE vec vec_above(vec a, vec b) { return _mm256_cmp_ps(a, b, _CMP_GT_OQ); }
 INLINE vec vec_at_least(vec a, vec b) { return _mm256_cmp_ps(a, b, _CMP_GE_OQ); }
 INLINE vec vec_or(vec a, vec b) { return _mm256_or_ps(a, b); }
-INLINE vec vec_and(vec a, vec b) { return _mm256_and_ps(a, b); }
 INLINE vec vec_select(vec mask, vec yes, vec no) { return _mm256_blendv_ps(no, yes, mask); }
 INLINE unsigned vec_bits(vec mask) { return (unsigned)_mm256_movemask_ps(mask); }
 

@@ -1,11 +1,9 @@
 /* The candidates of scores that go through a softmax. */
 #include "boxes/selector.h"
+#include "core/quad.h"
 
 /* Above this, float32 is too coarse to order the results of a softmax. */
 #define NEARLY_CERTAIN 0.999
-
-typedef float quad __attribute__((vector_size(QUAD * sizeof(float))));
-typedef uint32_t quad_bits __attribute__((vector_size(sizeof(quad))));
 
 /* For x <= 0, within 2e-7 of exp(x), relatively; 0 below -87, and NaN for NaN. With x = n ln 2 + r,
  * it is 2^n times the Taylor series of exp(r). */

@@ -8,8 +8,8 @@
 enum { WORK_PER_POLL = 4 << 20 };
 
 typedef struct {
-    bool (*poll)(void); /* whether to give up; it takes the GIL, so it is called seldom */
-    int64_t work;       /* since the last poll */
+    int (*poll)(void); /* nonzero to give up; it takes the GIL, so it is called seldom */
+    int64_t work;      /* since the last poll */
     bool raised;
 } rp_interrupt;
 

@@ -11,11 +11,10 @@ INLINE rp_pair pair_of(uint32_t key, uint32_t payload) { return (rp_pair)key << 
 INLINE uint32_t pair_key(rp_pair pair) { return (uint32_t)(pair >> 32); }
 INLINE uint32_t pair_payload(rp_pair pair) { return (uint32_t)pair; }
 
-/* Maps float bits to a key that rises as the float falls, and back again. */
+/* Maps float bits to a key that rises as the float falls. */
 INLINE uint32_t flip_order(uint32_t bits) { return bits >> 31 ? bits : bits ^ 0x7fffffff; }
 /* Adding zero gives both zeros one key. */
 INLINE uint32_t falling_key(float score) { return flip_order(float_bits(score + 0.0f)); }
-INLINE float key_score(uint32_t key) { return bits_float(flip_order(key)); }
 /* The same for a double, in 64 bits. The sort is stable, so it can take the low half and then the
  * high one. */
 INLINE uint64_t wide_falling_key(double score) {

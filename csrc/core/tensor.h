@@ -43,4 +43,8 @@ typedef struct {
     ptrdiff_t rows, columns, row_stride, column_stride;
 } rp_matrix;
 
+INLINE bool has_dense_rows(const rp_tensor *t) {
+    return t->row_stride == t->width * t->cell_stride;
+}
+
 #endif

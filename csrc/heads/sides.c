@@ -3,20 +3,14 @@
  *
  * Bins are visited from the last to the first. Adding up the running total then counts bin i
  * i times, with no multiplication. */
+#include "core/quad.h"
 #include "values.h"
-
-typedef float quad __attribute__((vector_size(16)));
-typedef uint32_t quad_bits __attribute__((vector_size(16)));
-
-INLINE quad choose(quad_bits mask, quad yes, quad no) {
-    return (quad)((mask & (quad_bits)yes) | (~mask & (quad_bits)no));
-}
 
 /* 2^x for x <= 0, within 3e-7 relatively, and at least 2^-120. NaN passes through. */
 INLINE quad power_of_two(quad x) {
     const quad lowest = {-120, -120, -120, -120};
     const float rounder = 0x1.8p23f + 127; /* leaves the biased exponent in the low bits */
-    x = choose((quad_bits)(x < lowest), lowest, x);
+    x = choose(x < lowest, lowest, x);
     quad whole = x + rounder, r = x - (whole - rounder);
     quad high = 0.0555074262f + r * (0.00967545975f + r * 0.00132669704f);
     quad fraction = 1 + r * (0.693146949f + r * (0.240221218f + r * high));
@@ -37,7 +31,7 @@ static quad by_polynomial(const rp_anchor_values *values, const char *first, ptr
     quad peak = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
     WITH_OUTPUT_TYPE(values->type, gather_bins, first, values->value_stride, bins, logits);
     for (ptrdiff_t i = 0; i < bins; i++)
-        peak = choose((quad_bits)(logits[i] > peak), logits[i], peak);
+        peak = choose(logits[i] > peak, logits[i], peak);
     const float to_base_two = values->scale * 1.44269504f;
     for (ptrdiff_t i = bins - 1; i >= 0; i--) {
         weighted += total;

@@ -30,43 +30,6 @@ INLINE void transpose_block(ptrdiff_t size, char *to, ptrdiff_t to_pitch, const 
     UNROLL for (ptrdiff_t i = 0; i < side; i++) vec_store(to + i * to_pitch, rows[i]);
 }
 
-/* Of the second step's intrinsics, Clang would make moves of lanes, or slower interleaving stores.
- */
-INLINE void transpose_four(vec *v) {
-    const vec pairs[] = {vtrn1q_f32(v[0], v[1]), vtrn2q_f32(v[0], v[1]), vtrn1q_f32(v[2], v[3]),
-                         vtrn2q_f32(v[2], v[3])};
-    UNROLL for (int i = 0; i < 2; i++) {
-        __asm__("trn1 %0.2d, %1.2d, %2.2d" : "=w"(v[i]) : "w"(pairs[i]), "w"(pairs[i + 2]));
-        __asm__("trn2 %0.2d, %1.2d, %2.2d" : "=w"(v[i + 2]) : "w"(pairs[i]), "w"(pairs[i + 2]));
-    }
-}
-
-INLINE void transpose_floats(bool to_lines, char *planes, ptrdiff_t pitch, char *lines) {
-    group cells[4];
-    UNROLL for (int i = 0; i < 4 && !to_lines; i++) {
-        cells[i] = group_load(lines);
-        lines = stepped(lines, LINE);
-    }
-    UNROLL for (int q = 0; q < 4; q++) {
-        vec v[4];
-        UNROLL for (int i = 0; i < 4; i++) v[i] =
-            to_lines ? vec_load(planes + (4 * q + i) * pitch) : cells[i].val[q];
-        transpose_four(v);
-        UNROLL for (int i = 0; i < 4; i++) {
-            if (to_lines)
-                cells[i].val[q] = v[i];
-            else
-                vec_store(planes + (4 * q + i) * pitch, v[i]);
-        }
-    }
-    UNROLL for (int i = 0; i < 4 && to_lines; i++) {
-        vec_store(lines + i * LINE, cells[i].val[0]),
-            vec_store(lines + i * LINE + 16, cells[i].val[1]);
-        vec_store(lines + i * LINE + 32, cells[i].val[2]),
-            vec_store(lines + i * LINE + 48, cells[i].val[3]);
-    }
-}
-
 INLINE int16x8_t round_pair(vec low, vec high, int zero) {
     int16x8_t rounded = vqmovn_high_s32(vqmovn_s32(vcvtnq_s32_f32(low)), vcvtnq_s32_f32(high));
     return vqaddq_s16(rounded, vdupq_n_s16((int16_t)zero));

@@ -54,7 +54,6 @@ INLINE vec vec_max_f16(vec a, vec b) { return FROM(f16, vmaxnmq_f16(AS(f16, a), 
 INLINE vec vec_above(vec a, vec b) { return FROM(u32, vcgtq_f32(a, b)); }
 INLINE vec vec_at_least(vec a, vec b) { return FROM(u32, vcgeq_f32(a, b)); }
 INLINE vec vec_or(vec a, vec b) { return FROM(u32, vorrq_u32(AS(u32, a), AS(u32, b))); }
-INLINE vec vec_and(vec a, vec b) { return FROM(u32, vandq_u32(AS(u32, a), AS(u32, b))); }
 INLINE vec vec_select(vec mask, vec yes, vec no) { return vbslq_f32(AS(u32, mask), yes, no); }
 INLINE unsigned vec_bits(vec mask) {
     return vaddvq_u32(vandq_u32(AS(u32, mask), (uint32x4_t){1, 2, 4, 8}));

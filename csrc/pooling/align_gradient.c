@@ -41,16 +41,10 @@ static rp_status plan(gradient *g, rp_range positions) {
 static void stage_bins(const gradient *g, const slice *grad, const rp_box *box, rp_range band,
                        ptrdiff_t lookahead) {
     const rp_tensor *t = grad->tensor;
-    const ptrdiff_t bins = range_size(band) * t->width;
-    const ptrdiff_t rows = t->row_stride == t->width * t->cell_stride ? range_size(band) : 1;
-    /* Leftovers in the unused lanes could be subnormal, which some CPUs multiply slowly. */
-    if (grad->channels < LINE_FLOATS)
-        memset(g->w.staged, 0, (size_t)bins * LINE);
+    const ptrdiff_t rows = has_dense_rows(t) ? range_size(band) : 1;
     for (ptrdiff_t row = band.start; row < band.stop; row += rows)
-        read_patch(&g->loops, grad, (patch){box->row, row, 0, rows * t->width},
-                   g->w.staged + (row - band.start) * t->width * LINE, lookahead);
-    if (t->type != RP_F32)
-        g->loops.enter_lanes(t->type, SUM_F32, 0, g->w.staged, bins);
+        read_into_lanes(&g->loops, grad, SUM_F32, 0, (patch){box->row, row, 0, rows * t->width},
+                        g->w.staged + (row - band.start) * t->width * LINE, lookahead);
 }
 
 INLINE bool misses(const rp_axis *y, ptrdiff_t bin, rp_range cells) {

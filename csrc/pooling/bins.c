@@ -77,25 +77,19 @@ INLINE bool pad_runs(const rp_operator *op, rp_draft draft, const rp_axis *axis)
     return gaps;
 }
 
-/* The evenly spaced samples of one bin, numbered so that they rise even in a mirrored box. */
-typedef struct {
-    float origin, step;
-    int32_t count;
-} samples;
-
-INLINE samples first_bin(const rp_operator *op, side s) {
+INLINE rp_bin_samples first_bin_of(const rp_operator *op, side s) {
     const float shift = op->aligned ? 0.5f : 0, origin = s.from * s.scale - shift;
-    const float step = side_length(op, (s.to * s.scale - shift) - origin) / (float)s.bins;
-    return (samples){origin, step, samples_a_bin(op, step)};
+    return first_bin(op, origin, (s.to * s.scale - shift) - origin, s.bins);
 }
 
-static float sample_at(samples s, int32_t index) {
+/* Samples are numbered so that they rise even in a mirrored box. */
+static float sample_at(rp_bin_samples s, int32_t index) {
     float j = s.step < 0 ? (float)(s.count - 1 - index) + 0.5f : (float)index + 0.5f;
     return s.origin + (j * s.step) / (float)s.count;
 }
 
 /* A bin can have millions of samples before the map begins. */
-static int32_t first_sample_on_map(samples s) {
+static int32_t first_sample_on_map(rp_bin_samples s) {
     int32_t low = 0, high = s.origin >= 0 && s.step >= 0 ? 0 : s.count;
     while (low < high) {
         int32_t middle = low + (high - low) / 2;
@@ -112,7 +106,7 @@ INLINE rp_tap weighted(int32_t cell, double weight, double share) {
 }
 
 /* Writes one tap for each cell that the samples touch, and returns how many. */
-INLINE int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps) {
+INLINE int32_t merge_samples(rp_bin_samples s, int32_t size, double share, rp_tap *taps) {
     int32_t count = 0, cell = -1;
     double near = 0, far = 0; /* the weights so far of `cell` and of the next one */
     for (int32_t index = first_sample_on_map(s);; index++) {
@@ -129,48 +123,10 @@ INLINE int32_t merge_samples(samples s, int32_t size, double share, rp_tap *taps
     }
 }
 
-/* The same for a lone sample, which has nothing to merge with. */
-INLINE int32_t lone_sample(samples s, int32_t size, double share, rp_tap *taps) {
-    float at = sample_at((samples){s.origin, s.step, 1}, 0);
-    if (at < -1 || at > (float)size)
-        return 0;
-    sample_position here = locate(at, size);
-    taps[0] = weighted(here.cell, 1 - here.fraction, share);
-    if (here.fraction == 0)
-        return 1;
-    taps[1] = weighted(here.cell + 1, here.fraction, share);
-    return 2;
-}
-
-/* The same for two samples, the usual number, in straight-line code. */
-INLINE int32_t two_samples(samples s, int32_t size, double share, rp_tap *taps) {
-    s.count = 2;
-    float first = sample_at(s, 0), second = sample_at(s, 1);
-    if (first < -1 || second > (float)size)
-        return merge_samples(s, size, share, taps);
-    sample_position a = locate(first, size), b = locate(second, size);
-    double near = 1 - b.fraction, far = b.fraction, own = 1 - a.fraction;
-    rp_tap *tap = taps;
-    if (a.cell == b.cell) {
-        near += own;
-        far += a.fraction;
-    } else {
-        *tap++ = weighted(a.cell, own, share);
-        if (a.cell + 1 == b.cell)
-            near += a.fraction;
-        else if (a.fraction > 0)
-            *tap++ = weighted(a.cell + 1, a.fraction, share);
-    }
-    *tap++ = weighted(b.cell, near, share);
-    if (far > 0)
-        *tap++ = weighted(b.cell + 1, far, share);
-    return (int32_t)(tap - taps);
-}
-
 /* Bins that average bilinear samples. Their taps are drafted end to end. */
 INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis *axis,
                           rp_box *box) {
-    const samples first = first_bin(op, s);
+    const rp_bin_samples first = first_bin_of(op, s);
     const float origin = first.origin, step = first.step;
     const int32_t count = first.count;
     if (count == 0)
@@ -183,10 +139,8 @@ INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis
         if (used > room)
             return false;
         rp_tap *taps = draft.taps + used;
-        samples grid = {origin + (float)bin * step, step, count};
-        int32_t merged = count == 1   ? lone_sample(grid, s.size, share, taps)
-                         : count == 2 ? two_samples(grid, s.size, share, taps)
-                                      : merge_samples(grid, s.size, share, taps);
+        int32_t merged = merge_samples((rp_bin_samples){origin + (float)bin * step, step, count},
+                                       s.size, share, taps);
         draft.ends[bin] = used += merged;
         if (merged)
             include_bin(axis, bin, merged, taps[0].cell, taps[merged - 1].cell + 1);
@@ -234,51 +188,39 @@ INLINE bool pad_samples(rp_draft draft, const rp_axis *axis) {
     return gaps;
 }
 
-INLINE bool plan_axis(bool crop, const rp_operator *op, side s, rp_draft draft, rp_tap *taps,
-                      rp_axis *planned, rp_box *box) {
-    rp_axis *axis = &(rp_axis){.taps = taps, .low = INT32_MAX};
-    if (crop)
-        draft_crop(op, s, draft, axis);
+/* Any axis, by any rule. */
+NOINLINE bool plan_slowly(const rp_operator *op, side s, rp_draft draft, rp_axis *planned,
+                          rp_box *box) {
+    rp_axis axis = {.taps = planned->taps, .low = INT32_MAX};
+    if (op->rule >= RP_CROP_BILINEAR)
+        draft_crop(op, s, draft, &axis);
     else if (op->rule != RP_ALIGN)
-        draft_runs(op, s, draft, axis);
-    else if (!draft_samples(op, s, draft, axis, box))
+        draft_runs(op, s, draft, &axis);
+    else if (!draft_samples(op, s, draft, &axis, box))
         return false;
-    if (axis_taps(axis) > most_taps(s.size, s.bins))
+    if (axis_taps(&axis) > most_taps(s.size, s.bins))
         return false;
     box->has_empty_bins |=
-        crop || op->rule == RP_ALIGN ? pad_samples(draft, axis) : pad_runs(op, draft, axis);
-    box->has_empty_bins |= axis_bins(axis) < s.bins;
-    *planned = *axis;
+        op->rule >= RP_ALIGN ? pad_samples(draft, &axis) : pad_runs(op, draft, &axis);
+    box->has_empty_bins |= axis_bins(&axis) < s.bins;
+    *planned = axis;
     return true;
 }
 
-INLINE bool plan_quickly(const rp_operator *op, side s, rp_tap *taps, rp_axis *axis) {
+INLINE bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_tap *taps, rp_axis *axis,
+                      rp_box *box) {
     axis->taps = taps;
     if (op->rule == RP_CAFFE) {
-        const extent box = whole_cells(op, s);
-        return quick_runs(box.origin, box.length / (float)s.bins, s.size, s.bins, axis);
+        const extent cells = whole_cells(op, s);
+        if (quick_runs(cells.origin, cells.length / (float)s.bins, s.size, s.bins, draft, axis))
+            return true;
+    } else if (op->rule == RP_ALIGN) {
+        const rp_bin_samples first = first_bin_of(op, s);
+        if ((first.count == 1 || first.count == 2) &&
+            quick_samples(first, s.gain, s.size, s.bins, draft, axis))
+            return true;
     }
-    const samples first = first_bin(op, s);
-    return op->rule == RP_ALIGN && (first.count == 1 || first.count == 2) &&
-           quick_samples(first.origin, first.step, first.count, s.gain, s.size, s.bins, axis);
-}
-
-INLINE bool plan_axes(bool crop, const rp_job *job, const rp_roi *roi, int32_t rows,
-                      int32_t columns, rp_draft draft, rp_tap *taps, rp_box *box) {
-    side y = {roi->y1, roi->y2, job->op->scale_y, job->op->gain, (int32_t)job->x.height, rows};
-    side x = {roi->x1, roi->x2, job->op->scale_x, 1, (int32_t)job->x.width, columns};
-    if (!(!crop && rows > 1 && plan_quickly(job->op, y, taps, &box->y)) &&
-        !plan_axis(crop, job->op, y, draft, taps, &box->y, box))
-        return false;
-    taps += axis_taps(&box->y);
-    return (!crop && columns > 1 && plan_quickly(job->op, x, taps, &box->x)) ||
-           plan_axis(crop, job->op, x, draft, taps, &box->x, box);
-}
-
-NOINLINE bool plan_crop(const rp_job *job, const rp_roi *roi, rp_draft draft, rp_tap *taps,
-                        rp_box *box) {
-    return plan_axes(true, job, roi, (int32_t)job->out.height, (int32_t)job->out.width, draft, taps,
-                     box);
+    return plan_slowly(op, s, draft, axis, box);
 }
 
 rp_status rp_plan_box(const rp_job *job, ptrdiff_t row, rp_draft draft, rp_tap *taps, rp_box *box) {
@@ -293,11 +235,12 @@ rp_status rp_plan_box(const rp_job *job, ptrdiff_t row, rp_draft draft, rp_tap *
     if (roi.elsewhere)
         return (rp_status){.fault = RP_OK};
 
-    int32_t rows = (int32_t)job->out.height, columns = (int32_t)job->out.width;
-    if (!(job->op->rule >= RP_CROP_BILINEAR ? plan_crop(job, &roi, draft, taps, box)
-          : rows == 1 && columns == 1
-              ? plan_axes(false, job, &roi, 1, 1, draft, taps, box)
-              : plan_axes(false, job, &roi, rows, columns, draft, taps, box)))
+    const rp_operator *op = job->op;
+    const side y = {
+        roi.y1, roi.y2, op->scale_y, op->gain, (int32_t)job->x.height, (int32_t)job->out.height};
+    const side x = {roi.x1, roi.x2, op->scale_x, 1, (int32_t)job->x.width, (int32_t)job->out.width};
+    if (!plan_axis(op, y, draft, taps, &box->y, box) ||
+        !plan_axis(op, x, draft, taps + axis_taps(&box->y), &box->x, box))
         return (rp_status){.fault = RP_NO_ROOM, .row = row};
     if (roi.blank || box->y.length == 0 || box->x.length == 0) {
         box->y = box->x = (rp_axis){.taps = taps};

@@ -57,6 +57,12 @@ INLINE ptrdiff_t distinct_taps(const rp_tap *taps, ptrdiff_t length) {
         length--;
     return length;
 }
+INLINE float total_weight(const rp_tap *taps, ptrdiff_t length) {
+    float total = taps[0].weight;
+    for (ptrdiff_t t = 1; t < length; t++)
+        total += taps[t].weight;
+    return total;
+}
 INLINE bool bin_is_empty(const rp_axis *axis, ptrdiff_t bin) {
     return bin < axis->start || bin >= axis->stop || bin_taps(axis, bin)->place == 0;
 }
@@ -66,12 +72,22 @@ INLINE int32_t round_up(float positive) {
     return whole + ((float)whole < positive);
 }
 
-/* RoIAlign's side of a box, and how many samples a bin of length `step` has along it. */
+/* The evenly spaced samples of a bin along one axis: its start, its length and their number. */
+typedef struct {
+    float origin, step;
+    int32_t count;
+} rp_bin_samples;
+
+/* RoIAlign's side of a box, and the first of its bins. */
 INLINE float side_length(const rp_operator *op, float length) {
     return op->aligned || length > 1 ? length : 1;
 }
-INLINE int32_t samples_a_bin(const rp_operator *op, float step) {
-    return op->sampling_ratio > 0 ? op->sampling_ratio : step > 0 ? round_up(step) : 0;
+INLINE rp_bin_samples first_bin(const rp_operator *op, float origin, float length, ptrdiff_t bins) {
+    const float step = side_length(op, length) / (float)bins;
+    const int32_t count = op->sampling_ratio > 0 ? op->sampling_ratio
+                          : step > 0             ? round_up(step)
+                                                 : 0;
+    return (rp_bin_samples){origin, step, count};
 }
 
 /* A sample lies `fraction` of the way from a cell to the next. */

@@ -32,19 +32,12 @@ INLINE ptrdiff_t convert_staged(const rp_run *r, reduction lanes, ptrdiff_t line
                                 r->w.staged, lines);
 }
 
-/* Writes whole planes of a slice at `to`. They are adjacent, so they can be put together first, and
- * written as a block. */
+/* Writes whole planes of a slice at `to`. They are adjacent, so they are one block. */
 INLINE void emit_planes(const rp_run *r, const slice *s, char *to, ptrdiff_t cells, strided lines) {
-    const ptrdiff_t plane = s->tensor->plane_stride;
-    if (!(r->loops.write_block && r->large_output && s->channels * plane >= 4 * LINE)) {
-        r->loops.to_planes(s->size, (strided){to, plane}, lines, s->channels, cells);
-        return;
-    }
-    char *block = r->w.outgoing + (uintptr_t)to % LINE;
-    /* The lines that the block shares with its neighbours have to be read. */
-    __builtin_prefetch(to, 1), __builtin_prefetch(to + s->channels * plane - 1, 1);
-    r->loops.to_planes(s->size, (strided){block, plane}, lines, s->channels, cells);
-    r->loops.write_block(to, block, s->channels * plane);
+    if (r->loops.write_block && r->large_output)
+        r->loops.write_block(&r->loops, s, to, cells, lines, r->w.outgoing);
+    else
+        write_planes(&r->loops, s, to, cells, lines);
 }
 
 INLINE void emit(const rp_run *r, const slice *s, patch p, strided lines) {

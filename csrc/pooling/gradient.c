@@ -37,10 +37,6 @@ static void scatter_bins(const workspace *m, ptrdiff_t bins, ptrdiff_t channels,
         }
 }
 
-static bool has_dense_rows(const rp_tensor *t) {
-    return t->row_stride == t->width * t->cell_stride;
-}
-
 static void gradient_of_image(const rp_gradient *job, const rp_loops *loops, const workspace *m,
                               ptrdiff_t image, ptrdiff_t channel, ptrdiff_t channels) {
     const ptrdiff_t cells = job->out.height * job->out.width;

@@ -1,33 +1,29 @@
 /* As in bins.c, the float32 expressions follow the reference implementations. */
 #include "grid.h"
 
-INLINE float bin_origin(rp_grid_axis a, ptrdiff_t bin) { return a.origin + (float)bin * a.step; }
-INLINE float within_bin(rp_grid_axis a, ptrdiff_t sample) {
+INLINE float bin_origin(rp_bin_samples a, ptrdiff_t bin) { return a.origin + (float)bin * a.step; }
+INLINE float within_bin(rp_bin_samples a, ptrdiff_t sample) {
     return (((float)sample + 0.5f) * a.step) / (float)a.count;
 }
-INLINE float position(rp_grid_axis a, ptrdiff_t bin, ptrdiff_t sample) {
+INLINE float position(rp_bin_samples a, ptrdiff_t bin, ptrdiff_t sample) {
     return bin_origin(a, bin) + within_bin(a, sample);
 }
 INLINE float x_at(const rp_grid *g, float u, float v) { return (u * g->cos - v * g->sin) + g->x; }
 INLINE float y_at(const rp_grid *g, float u, float v) { return (v * g->cos + u * g->sin) + g->y; }
-
-static rp_grid_axis axis_of(const rp_operator *op, float origin, float length, ptrdiff_t bins) {
-    const float step = side_length(op, length) / (float)bins;
-    return (rp_grid_axis){origin, step, samples_a_bin(op, step)};
-}
 
 static rp_grid grid_of(const rp_job *job, const rp_roi *roi) {
     const rp_operator *op = job->op;
     const float shift = op->aligned ? 0.5f : 0;
     const float x = roi->x1 * op->scale_x - shift, y = roi->y1 * op->scale_y - shift;
     if (op->rule != RP_ROTATED)
-        return (rp_grid){.u = axis_of(op, x, (roi->x2 * op->scale_x - shift) - x, job->out.width),
-                         .v = axis_of(op, y, (roi->y2 * op->scale_y - shift) - y, job->out.height),
+        return (rp_grid){.u = first_bin(op, x, (roi->x2 * op->scale_x - shift) - x, job->out.width),
+                         .v =
+                             first_bin(op, y, (roi->y2 * op->scale_y - shift) - y, job->out.height),
                          .cos = 1};
     const float width = side_length(op, roi->width * op->scale_x);
     const float height = side_length(op, roi->height * op->scale_y);
-    return (rp_grid){.u = axis_of(op, -width / 2, width, job->out.width),
-                     .v = axis_of(op, -height / 2, height, job->out.height),
+    return (rp_grid){.u = first_bin(op, -width / 2, width, job->out.width),
+                     .v = first_bin(op, -height / 2, height, job->out.height),
                      .cos = (float)cos(roi->angle),
                      .sin = (float)sin(roi->angle),
                      .x = x,
@@ -45,7 +41,7 @@ static rp_axis cells_between(const float *at, ptrdiff_t size) {
 
 rp_status rp_plan_grid(const rp_job *job, ptrdiff_t row, rp_grid *g, rp_box *box) {
     rp_roi roi;
-    const rp_status status = rp_read_any_roi(job, row, &roi);
+    const rp_status status = rp_read_roi(job, row, &roi);
     if (status.fault)
         return status;
     *box = (rp_box){.row = row, .image = roi.image};
@@ -127,7 +123,7 @@ static surroundings surroundings_of(const rp_job *job, const rp_grid *g) {
 
 /* Narrows some samples of a bin to those whose position, times `slope`, is within `radius` of
  * `centre`. Only adaptive samples come here: they rise, over half a cell apart if there are two. */
-static rp_range narrowed(rp_range samples, rp_grid_axis a, ptrdiff_t bin, double slope,
+static rp_range narrowed(rp_range samples, rp_bin_samples a, ptrdiff_t bin, double slope,
                          double centre, double radius) {
     const double spacing = slope * a.step / a.count;
     const double from_first = centre - slope * bin_origin(a, bin) - spacing / 2;

@@ -5,14 +5,8 @@
 
 #include "bins.h"
 
-/* One of a box's own axes: where its first bin starts, a bin's length, and the samples in it. */
 typedef struct {
-    float origin, step;
-    int32_t count;
-} rp_grid_axis;
-
-typedef struct {
-    rp_grid_axis u, v; /* along the columns of bins, and along their rows */
+    rp_bin_samples u, v; /* of the first bin: along the box's own x and y */
     float cos, sin, x, y;
     float share; /* of a sample in its bin, with the gain */
 } rp_grid;

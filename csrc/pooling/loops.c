@@ -12,12 +12,14 @@ typedef void initializer(rp_loops *loops);
 #define CALL(family) FOR_BACKEND(family, backend)(loops);
 
 FAMILIES(DECLARE)
-initializer rp_init_output_avx2, rp_init_maxima_v82, rp_init_bytes_v82;
+initializer rp_init_output_avx2, rp_init_floats_neon, rp_init_maxima_v82, rp_init_bytes_v82;
 
 void rp_init_loops(rp_backend backend, rp_loops *loops) {
     *loops = (rp_loops){0};
     FAMILIES(CALL)
 #if defined(__aarch64__)
+    if (backend != RP_SCALAR)
+        rp_init_floats_neon(loops);
     if (backend == RP_NEON_V82) {
         rp_init_maxima_v82(loops);
         rp_init_bytes_v82(loops);

@@ -18,6 +18,7 @@ typedef enum {
     MAX_U8,
     MAX_I8,
     REDUCTIONS,
+    NO_LANES, /* of bins that are in the output's type already */
 } reduction;
 
 /* What combines the results of `r`. */
@@ -129,7 +130,10 @@ typedef struct {
     void (*across)(const rp_fold *f, const rp_byte_scaling *scaling);
 } rp_byte_loops;
 
-typedef struct {
+typedef struct slice slice;
+typedef struct rp_loops rp_loops;
+
+struct rp_loops {
     ptrdiff_t vector_floats;
     ptrdiff_t block_side[5]; /* the fewest cells that vectors can transpose, by element size */
 
@@ -161,14 +165,18 @@ typedef struct {
     /* move.c. The cells `lookahead` bytes on will be wanted soon. copy_rows takes up to a line a
      * row. */
     void (*to_lines)(ptrdiff_t size, strided planes, char *lines, ptrdiff_t channels,
-                     ptrdiff_t cells, ptrdiff_t lookahead);
+                     ptrdiff_t cells);
     void (*to_planes)(ptrdiff_t size, strided planes, strided lines, ptrdiff_t channels,
                       ptrdiff_t cells);
+    /* The same for a whole line of floats, and at least a block's side of cells. */
+    void (*floats_to_lines)(strided planes, char *lines, ptrdiff_t cells, ptrdiff_t lookahead);
+    void (*floats_to_planes)(strided planes, char *lines, ptrdiff_t cells);
     void (*copy_rows)(strided to, strided from, ptrdiff_t bytes, ptrdiff_t rows,
                       ptrdiff_t lookahead);
-    /* Null, or a faster way to copy a finished block, of at least a line, to an output that is too
-     * large for the cache. `from` is aligned as `to` is. */
-    void (*write_block)(char *to, const char *from, ptrdiff_t bytes);
+    /* Null, or a faster way to write a slice's whole planes to an output that is too large for the
+     * cache. `room` is aligned, and a line longer than they are. */
+    void (*write_block)(const rp_loops *loops, const slice *s, char *to, ptrdiff_t cells,
+                        strided lines, char *room);
 
     /* points.c. With `whole`, a whole vector may be read at any tap. */
     void (*sum_points)(const rp_lanes *from, const rp_points *row, bool whole);
@@ -176,28 +184,28 @@ typedef struct {
     /* points.c and planes.c: some channels of a box, on float32 planes. */
     void (*pool_singly)(const rp_job *job, const rp_box *box, rp_range channels);
     void (*pool_planes)(const rp_job *job, const rp_box *box, rp_range channels);
-} rp_loops;
+};
 
 void rp_init_loops(rp_backend backend, rp_loops *loops);
 
-/* The planes loop cuts a box's columns of bins into strips, each as wide as a vector. */
-enum { MOST_STRIP_VECTORS = 4, MOST_STRIP_TAPS = 8 };
+/* The planes loop cuts a box's columns of bins into panels, each as wide as a vector. */
+enum { MOST_PANEL_VECTORS = 4, MOST_PANEL_TAPS = 8 };
 
 /* A row's last four bins overlap the four before them. */
 INLINE ptrdiff_t quad_start(const rp_axis *x, ptrdiff_t bin) { return least(bin, x->stop - QUAD); }
 
-/* The cells that a strip reads, from the box's first on. */
+/* The cells that a panel reads, from the box's first on. */
 typedef struct {
     ptrdiff_t cell, vectors;
-} strip_extent;
+} panel_extent;
 
-INLINE strip_extent extent_of_strip(const rp_axis *x, ptrdiff_t first, ptrdiff_t bins) {
+INLINE panel_extent extent_of_panel(const rp_axis *x, ptrdiff_t first, ptrdiff_t bins) {
     ptrdiff_t low = PTRDIFF_MAX, high = 0;
     for (ptrdiff_t bin = quad_start(x, first); bin < least(first + bins, x->stop); bin++) {
         low = least(low, bin_taps(x, bin)[0].cell);
         high = most(high, bin_taps(x, bin)[x->length - 1].cell + 1);
     }
-    return (strip_extent){low, ceil_div(high - low, bins)};
+    return (panel_extent){low, ceil_div(high - low, bins)};
 }
 
 /* Whether planes share a set of the L1 cache, which may have room for only 4 of them. */

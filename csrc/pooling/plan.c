@@ -18,9 +18,10 @@ const char *rp_route_name(int route) { return route < ROUTE_COUNT ? ROUTES[route
 static int cheapest_route(const rp_run *r, unsigned suitable, const rp_box *box) {
     int best = -1;
     for (float least_cost = INFINITY; suitable && least_cost > 0; suitable &= suitable - 1) {
-        int route = __builtin_ctz(suitable);
-        float cost = ROUTES[route]->cost(r, box);
-        if (cost < least_cost && ROUTES[route]->takes(r, box))
+        const int route = __builtin_ctz(suitable);
+        const rp_route *it = ROUTES[route];
+        const float cost = it->cost ? it->cost(r, box) : 0;
+        if (cost < least_cost && (!it->takes || it->takes(r, box)))
             best = route, least_cost = cost;
     }
     return best;

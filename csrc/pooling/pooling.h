@@ -11,9 +11,9 @@ typedef struct {
     ptrdiff_t roi_start, roi_stop, channel_start, channel_stop;
 } rp_window;
 
-/* How a box is cut into bins. The first three make runs of whole cells, of which the first two
- * take a maximum. The others take samples. The two
- * crops are crop_and_resize's methods: their scales are the map's sides less 1. */
+/* How a box is cut into bins. RP_CAFFE and RP_ACL take the maximum of a run of whole cells, and
+ * RP_AVERAGE its mean. The rest take samples. The two crops are crop_and_resize's methods, and
+ * their scales are the map's sides less 1. */
 typedef enum {
     RP_CAFFE,
     RP_ACL,
@@ -24,8 +24,7 @@ typedef enum {
     RP_CROP_NEAREST,
 } rp_rule;
 
-/* What RoIAlign makes of a bin's samples. The last is the largest product of a cell and a weight.
- */
+/* What RoIAlign makes of a bin's samples. ONNX's maximum is of the cells times their weights. */
 typedef enum { RP_MEAN, RP_MAX, RP_ONNX_MAX } rp_reduce;
 
 /* The place of a map in a feature pyramid. A job skips the boxes of the other levels. With a
@@ -53,8 +52,7 @@ typedef struct {
 
 typedef struct {
     rp_backend backend;
-    unsigned
-        forced_route; /* for tests: 0, or the bit of a route that takes every box that it can */
+    unsigned forced_route; /* for tests: 0, or the bit of a route that takes all that it can */
     const rp_operator *op;
     rp_tensor x, out, argmax; /* argmax.data is null unless wanted; its elements are int32 */
     /* Rows of (x1, y1, x2, y2), or if rotated of (x, y, width, height, angle). The image comes

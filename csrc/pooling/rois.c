@@ -62,17 +62,19 @@ INLINE rp_status read_roi_of(rp_type type, bool rotated, const rp_job *job, ptrd
     return corner_fault(job->op, row, (double[]){at[0], at[1], at[2], at[3]}, roi->elsewhere);
 }
 
+NOINLINE rp_status read_any_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
+    return read_roi_of(job->rois.type, job->op->rule == RP_ROTATED, job, row, roi);
+}
+
+/* The copy for upright float32 boxes wins on the 1x1 outputs of the `sweep` suite. */
 INLINE rp_status read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
-    return job->rois.type == RP_F32 ? read_roi_of(RP_F32, false, job, row, roi)
-                                    : read_roi_of(job->rois.type, false, job, row, roi);
+    return job->rois.type == RP_F32 && job->op->rule != RP_ROTATED
+               ? read_roi_of(RP_F32, false, job, row, roi)
+               : read_any_roi(job, row, roi);
 }
 
 rp_status rp_read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
     return read_roi(job, row, roi);
-}
-
-rp_status rp_read_any_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi) {
-    return read_roi_of(job->rois.type, job->op->rule == RP_ROTATED, job, row, roi);
 }
 
 static float cells_read(const rp_operator *op, float length, ptrdiff_t size, ptrdiff_t bins) {
@@ -93,7 +95,7 @@ NOINLINE rp_status check_sampled_boxes(const rp_job *job, rp_window window, doub
     const ptrdiff_t channels = most(window.channel_stop - window.channel_start, LINE_FLOATS);
     for (ptrdiff_t row = window.roi_start; row < window.roi_stop; row++) {
         rp_roi roi;
-        const rp_status status = rp_read_any_roi(job, row, &roi);
+        const rp_status status = read_any_roi(job, row, &roi);
         if (status.fault)
             return status;
         const bool rotated = op->rule == RP_ROTATED;

@@ -21,9 +21,7 @@ typedef struct {
     bool blank;     /* it belongs to no level, and this one writes its zeros */
 } rp_roi;
 
-/* The first is the faster, but takes only upright boxes. */
 rp_status rp_read_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi);
-rp_status rp_read_any_roi(const rp_job *job, ptrdiff_t row, rp_roi *roi);
 
 INLINE bool takes_maximum(const rp_operator *op) {
     return op->rule == RP_CAFFE || op->rule == RP_ACL;

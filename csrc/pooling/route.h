@@ -28,10 +28,10 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    /* Whether it can take any box of this job, and whether it can take this one. */
+    /* Whether it can take any box of this job, and whether it can take this one: null if always. */
     bool (*suits)(const rp_run *r);
     bool (*takes)(const rp_run *r, const rp_box *box);
-    /* About how many NEON instructions it would spend on the box. */
+    /* About how many NEON instructions it would spend on the box. Null stands for 0. */
     float (*cost)(const rp_run *r, const rp_box *box);
     /* Pools the first `count` boxes of the workspace's order, which it may rearrange. */
     void (*run)(const rp_run *r, ptrdiff_t count);

@@ -4,12 +4,12 @@
 
 #include "loops.h"
 
-typedef struct {
+struct slice {
     const rp_tensor *tensor;
     char *first; /* the first channel's first cell */
     ptrdiff_t channels, size;
     ptrdiff_t before; /* bytes that precede the first channel in its block */
-} slice;
+};
 
 INLINE slice slice_of(const rp_tensor *t, ptrdiff_t channel, ptrdiff_t channels) {
     const ptrdiff_t size = type_size(t->type);
@@ -42,20 +42,48 @@ INLINE void copy_blocks(const rp_loops *loops, bool reading, const slice *s, pat
     }
 }
 
+/* Whether all 16 planes of a line of floats can be walked at once. */
+INLINE bool fills_lines(const rp_loops *loops, ptrdiff_t size, ptrdiff_t pitch, ptrdiff_t channels,
+                        ptrdiff_t cells) {
+    return size == sizeof(float) && channels == LINE_FLOATS && cells >= loops->block_side[4] &&
+           !share_a_set(pitch);
+}
+
 /* Copies a patch into `lines`, one a cell. The patch `lookahead` bytes on will be wanted soon. */
 INLINE void read_patch(const rp_loops *loops, const slice *s, patch p, char *lines,
                        ptrdiff_t lookahead) {
-    if (s->tensor->block == 1)
-        loops->to_lines(s->size, (strided){patch_start(s, p), s->tensor->plane_stride}, lines,
-                        s->channels, p.cells, lookahead);
-    else
+    const strided planes = {patch_start(s, p), s->tensor->plane_stride};
+    if (s->tensor->block > 1)
         copy_blocks(loops, true, s, p, (strided){lines, LINE}, lookahead);
+    else if (fills_lines(loops, s->size, planes.pitch, s->channels, p.cells))
+        loops->floats_to_lines(planes, lines, p.cells, lookahead);
+    else
+        loops->to_lines(s->size, planes, lines, s->channels, p.cells);
+}
+
+/* The same, and then turns the elements into the lanes of a reduction. */
+INLINE void read_into_lanes(const rp_loops *loops, const slice *s, reduction r, int zero, patch p,
+                            char *lines, ptrdiff_t lookahead) {
+    /* Leftovers in the unused lanes could be subnormal, which some CPUs multiply slowly. */
+    if (s->channels < LINE_FLOATS && r == SUM_F32)
+        memset(lines, 0, (size_t)p.cells * LINE);
+    read_patch(loops, s, p, lines, lookahead);
+    if (s->tensor->type != RP_F32)
+        loops->enter_lanes(s->tensor->type, r, zero, lines, p.cells);
+}
+
+INLINE void write_planes(const rp_loops *loops, const slice *s, char *to, ptrdiff_t cells,
+                         strided lines) {
+    const strided planes = {to, s->tensor->plane_stride};
+    if (lines.pitch == LINE && fills_lines(loops, s->size, planes.pitch, s->channels, cells))
+        loops->floats_to_planes(planes, lines.data, cells);
+    else
+        loops->to_planes(s->size, planes, lines, s->channels, cells);
 }
 
 INLINE void write_patch(const rp_loops *loops, const slice *s, patch p, strided lines) {
     if (s->tensor->block == 1)
-        loops->to_planes(s->size, (strided){patch_start(s, p), s->tensor->plane_stride}, lines,
-                         s->channels, p.cells);
+        write_planes(loops, s, patch_start(s, p), p.cells, lines);
     else
         copy_blocks(loops, false, s, p, lines, 0);
 }

@@ -29,7 +29,7 @@ typedef struct {
     rp_sample *samples;
     rp_range *spans; /* one a map row */
     rp_pair *tasks;  /* rows of bins, and as many again for sorting them */
-    char *tiles;     /* cells of the map, a line of channels each */
+    char *tiles;     /* cells of the map, a line of channels each, after a spare line */
     char *folded;    /* rows of bins, not yet reduced along x */
     char *staged;    /* finished bins, a line each */
     char *places;    /* their argmax */
@@ -43,6 +43,16 @@ rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory);
 INLINE rp_box *box_in_order(const rp_workspace *w, ptrdiff_t position) {
     return w->boxes + pair_payload(w->order[position]);
 }
+
+/* Sorts the first `count` boxes, stably, by an expression in `box`. */
+#define SORT_BOXES(w, count, key)                                                                  \
+    do {                                                                                           \
+        for (ptrdiff_t i = 0; i < (count); i++) {                                                  \
+            const rp_box *box = box_in_order(w, i);                                                \
+            (w)->order[i] = pair_of((uint32_t)(key), pair_payload((w)->order[i]));                 \
+        }                                                                                          \
+        rp_sort((w)->order, (w)->spare, count);                                                    \
+    } while (0)
 
 INLINE ptrdiff_t most_box_taps(const rp_job *job) {
     if (!is_separable(job->op))

@@ -13,15 +13,6 @@ INLINE void transpose_block(ptrdiff_t size, char *restrict to, ptrdiff_t to_pitc
     }
 }
 
-INLINE void transpose_floats(bool to_lines, char *planes, ptrdiff_t pitch, char *lines) {
-    UNROLL for (int c = 0; c < LINE_FLOATS; c += VEC_FLOATS) {
-        if (to_lines)
-            transpose_block(4, lines + 4 * c, LINE, planes + c * pitch, pitch);
-        else
-            transpose_block(4, planes + c * pitch, pitch, lines + 4 * c, LINE);
-    }
-}
-
 INLINE void group_store_bytes(rp_type type, char *p, group g, int zero) {
     /* Floats this large have no fraction, so adding it rounds to nearest, ties to even. */
     const vec shift = vec_splat(0x1.8p23f);

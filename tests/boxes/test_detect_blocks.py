@@ -51,6 +51,13 @@ def test_blocks_change_nothing(rng, monkeypatch, kind, options):
     same_in_blocks(monkeypatch, boxes, scores, **scoring, **options)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_blocks_of_anchors_under_a_softmax(rng, monkeypatch, dtype):
+    logits = rng.normal(0, 12, (ANCHORS, CLASSES)).astype(dtype)
+    options = {"activation": "softmax", "background": 2, "class_agnostic": True}
+    same_in_blocks(monkeypatch, scattered(rng, ANCHORS).astype("f4"), logits, **options)
+
+
 def test_blocks_of_classes_with_their_own_boxes(rng, monkeypatch):
     boxes = scattered(rng, ANCHORS * (CLASSES - 1)).reshape(ANCHORS, -1, 4)
     same_in_blocks(monkeypatch, boxes, rng.random((ANCHORS, CLASSES)), background=4)

@@ -305,3 +305,9 @@ def test_empty_lists_take_any_quant():
 def test_centres_and_sizes_of_which_only_some_look_inverted():
     with refused(ValueError, "prior_format"):
         rp.decode_boxes(np.zeros((2, 4)), [[0.1, 0.1, 0.2, 0.2], [0.6, 0.6, 0.1, 0.1]])
+
+
+def test_landmarks_beside_a_stated_background_are_not_boxes():
+    deltas, scores = np.float32([[0, 0, 8, 8, *range(8)]] * 5), np.float32([[0.1, 0.9]] * 5)
+    found = rp.detect(deltas, scores, score_threshold=0.5, iou_threshold=0.5, background=0)
+    assert found.boxes.tolist() == [[0, 0, 8, 8]]

@@ -143,3 +143,9 @@ def test_huge_size_delta_gives_a_finite_box(backend, delta):
 def test_decoding_refusals(change, pattern):
     with refused(ValueError, pattern):
         rp.decode_boxes(**dict.fromkeys(["deltas", "priors"], np.ones((6, 4), np.float32)) | change)
+
+
+def test_swapped_sizes_are_refused():
+    with pytest.raises(ValueError, match=r"feature_size .* comes first"):
+        rp.prior_box(300, 10, 60)
+    assert rp.prior_box(70, 10, 60, step=1).shape == (2, 4900, 4)

@@ -24,9 +24,11 @@ def extremes(dtype, shape, period=6):
 
 @pytest.mark.parametrize("dtype", BYTES)
 @pytest.mark.parametrize("ratio", [-1, 1, 2, 3])
-@pytest.mark.parametrize(("gain", "shift"), [(1, 0), (1, 9), (0.37, -20), (1.89, 0)])
-def test_within_one_on_the_worst_inputs(rng, dtype, ratio, gain, shift):
-    x = extremes(dtype, (60, 70))
+@pytest.mark.parametrize(("gain", "shift"), [(1, 0), (1, 9), (0.37, -20), (1.83, 0)])
+@pytest.mark.parametrize("channels", [slice(None), slice(5, None, 8), slice(10, 60, 21)])
+def test_within_one_on_the_worst_inputs(rng, dtype, ratio, gain, shift, channels):
+    """Few channels have a way of their own, which takes several rows of bins at once."""
+    x = extremes(dtype, (60, 70))[:, channels]
     rois = np.vstack([random_rois(rng, x.shape, 40), [[0, -9, -7, 50, 80], [0, 40, 30, 90, 70]]])
     zero = np.iinfo(dtype).min + 128
     limits = np.iinfo(dtype)
@@ -46,6 +48,22 @@ def test_within_one_on_the_worst_inputs(rng, dtype, ratio, gain, shift):
             assert abs(errors.mean()) < 0.1  # ties go up
 
         on_every_backend(check)
+
+
+@pytest.mark.parametrize("dtype", BYTES)
+@pytest.mark.parametrize("gain", [1, 1.83, 1.89])
+@pytest.mark.parametrize("channels", [8, 64])
+def test_the_coarsest_weights_do_not_overflow(rng, backend, dtype, gain, channels):
+    """Four rows of like weight get the smallest 8-bit weights, and so the largest scale. The boxes
+    have no width, which gives one column all the weight."""
+    x = extremes(dtype, (30, 4))[:, -channels:]
+    top, height = rng.uniform(1, 8, 2000), rng.uniform(10, 14, 2000)
+    rois = np.column_stack([0 * top, 0 * top + 1.5, top, 0 * top + 1.5, top + height])
+    zero = np.iinfo(dtype).min + 128
+    quants = {"input_quant": (gain, zero), "output_quant": (1, zero)}
+    out = rp.roi_align(to_layout(x, "NHWC"), rois, (3, 1), 1, 2, True, layout="NHWC", **quants)
+    exact = reference.roi_align(x - np.float64(zero), rois, (3, 1), 1, 2, True) * gain
+    assert abs(to_nchw(out, "NHWC") - (np.rint(exact).clip(-128, 127) + zero)).max() <= 1
 
 
 @pytest.mark.parametrize("dtype", BYTES)

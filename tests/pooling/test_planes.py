@@ -81,7 +81,7 @@ def test_a_few_values_a_box(rng, op, channels, bins):
         check_routes_agree(case_on_noise(rng, op, shape, rois, bins), end)
 
 
-def test_an_infinite_cell_spoils_the_same_sums_on_every_route(rng, backend):
+def test_an_infinite_cell_spoils_the_same_sums_alone_and_among_many(rng, backend):
     x, rois = random_map(rng, (1, 32, 20, 20)), awkward_rois(rng, (1, 32, 20, 20), 40)
     x[:, :, 5, 5] = np.inf
     together = rp.roi_align(x, rois, 4)[:, :1]

@@ -13,6 +13,7 @@ from support.routes import ROUTES, forced
 from support.sampled import CROPS, SAMPLED, rois_for, runner
 
 import roipool_native as rp
+from roipool_native._core.backends import selected
 
 LAYOUTS = [
     *itertools.product(["NCHW", "NHWC"], repeat=2),
@@ -73,6 +74,13 @@ def test_long_sums(rng, dtype, size):
     case = small_case(rng, "roi_align", dtype, 19, size, 1, output_size=(1, 2))
     for layouts in [("NCHW", "NCHW"), ("NHWC", "NHWC"), (3, "NHWC")]:
         run_forced(case, "long", layouts, "last")
+
+
+def test_float16_maxima_are_read_in_place_where_the_cpu_has_them(rng, backend):
+    run = small_case(rng, "roi_pool", "float16", 83, (9, 34), 4).runner("NHWC")
+    with forced("direct") as ran:
+        run()
+    assert ("direct" in ran) == (selected.backend.tier == "armv8.2")
 
 
 @pytest.mark.parametrize("kind", SAMPLED)
@@ -148,6 +156,9 @@ def test_crops_whose_samples_rounding_puts_out_of_order(rng, backend, dtype):
     cells = np.float32(rng.integers(0, [8, 12], (100, 2))[:, [1, 0, 1, 0]] / [11, 7, 11, 7])
     corners = cells + np.spacing(cells) * rng.integers(-3, 4, cells.shape)
     run = runner("bilinear", x, np.insert(np.float32(corners), 0, 0, axis=1), (6, 9))
+    seen = set()
     for route, layout in itertools.product(ROUTES, ["NCHW", "NHWC"]):
-        with forced(route):
-            run(layout)
+        with forced(route) as ran:
+            run(layout)  # compares with the reference
+        seen |= ran
+    assert {"tiles", "direct", "points"} <= seen

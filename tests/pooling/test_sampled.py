@@ -1,5 +1,6 @@
 """RoIAlign's maxima, rotated RoIAlign and crop_and_resize."""
 
+import contextlib
 import functools
 import signal
 import time
@@ -216,19 +217,56 @@ def test_refusals(kind, keywords, words):
         )
 
 
+@contextlib.contextmanager
+def interrupted_soon():
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
 @pytest.mark.process
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("kind", ["max", "rotated"])
 def test_ctrl_c_ends_a_single_endless_box(rng, kind, threads):
     x = np.ones((1, 64, 9, 9), np.float32)
     rois = as_kind(rng, kind, [[0, 1, 1, 8, 8]] * 2, x.shape)
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     start = time.monotonic()
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
-        with pytest.raises(KeyboardInterrupt):
-            function_of(kind)(x, rois, 100, 1, 1024, threads=threads)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+    with interrupted_soon():
+        function_of(kind)(x, rois, 100, 1, 1024, threads=threads)
     assert time.monotonic() - start < 30  # the whole job takes a quarter of an hour
+
+
+@pytest.mark.process
+def test_ctrl_c_ends_a_long_run_of_a_kernel():
+    """The whole job reads 125 billion cells."""
+    x, rois = np.ones((1, 256, 256, 64), np.uint8), np.tile([0, 0, 0, 255, 255], (30_000, 1))
+    kernel, out = rp.ROIPoolingKernel(), np.zeros((len(rois), 1, 1, 64), np.uint8)
+    kernel.configure(x, rois, out, rp.ROIPoolingInfo(output_size=1, mode="caffe", layout="NHWC"))
+    with interrupted_soon():
+        kernel.run()
+    assert out.mean() < 0.5
+
+
+def test_boxes_in_pixels_are_not_taken_for_fractions():
+    x, pixels = np.ones((1, 2, 40, 60), np.float32), [[0, 0, 30, 20], [0] * 4, [9, 9, 60, 40]]
+    with pytest.raises(ValueError, match=r"divide x by 59 and y by 39.*extrapolation_value"):
+        rp.crop_and_resize(x, pixels, 2)
+    assert rp.crop_and_resize(x, pixels, 2, extrapolation_value=0)[0, 0].tolist() == [
+        [1, 0],
+        [0, 0],
+    ]
+    assert rp.crop_and_resize(x, [*pixels, [0, 0, 1, 1]], 2)[-1].all()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("channels", [1, 20])
+def test_the_largest_sample_skips_nan_wherever_it_comes(backend, dtype, channels):
+    for cell in (0, 0), (0, 3), (3, 3):
+        x = np.full((1, channels, 4, 4), -2, dtype)
+        x[(..., *cell)] = np.nan
+        assert (rp.roi_align(x, [[0, 0, 3, 3]], 1, 1, 3, reduce="max") == -2).all()

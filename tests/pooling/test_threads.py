@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import sys
+import sysconfig
 import threading
 import time
 import weakref
@@ -249,6 +250,8 @@ def test_a_failed_job_lets_go_of_its_arrays_without_a_collection(request, failin
     request.addfinalizer(gc.enable)
     with contextlib.suppress(ZeroDivisionError):
         _threads.run_windows(task, range(2), 2)
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):  # a worker frees its objects when it next runs
+        _threads.run_windows(lambda *_: together.wait(), range(2), 2)
     assert [array() for array in arrays] == [None, None]
 
 

@@ -31,7 +31,7 @@ static void down(rp_type type, const rp_byte_rows *rows) {
         WITH_CONSTANT_COUNT(rows->count, down_taps, RP_I8, rows);
 }
 
-INLINE void across_bin(int count, int vectors, bool once, rp_byte_scaling s, rp_fold f) {
+INLINE void across_bin(int count, int vectors, rp_byte_scaling s, rp_fold f) {
     const float16x4_t each =
         vcvt_f16_f32(vmulq_n_f32(vld2q_f32((const float *)f.taps).val[1], s.factor));
     const float16x8_t weights[] = {vdupq_lane_f16(each, 0), vdupq_lane_f16(each, 1),
@@ -42,7 +42,7 @@ INLINE void across_bin(int count, int vectors, bool once, rp_byte_scaling s, rp_
         group lines[BYTE_TAPS];
         UNROLL for (int t = 0; t < count; t++) {
             lines[t] = load_vectors(vectors, from[t]);
-            from[t] = once ? from[t] : stepped(from[t], f.from_step);
+            from[t] = stepped(from[t], f.from_step);
         }
         finish_loads();
         float16x8_t sums[GROUP_VECS];
@@ -60,33 +60,21 @@ INLINE void across_bin(int count, int vectors, bool once, rp_byte_scaling s, rp_
             bytes[i / 2] = s.type == RP_U8 ? v : veorq_u8(v, vdupq_n_u8(128));
         }
         store_narrowed(f.to, vectors, bytes);
-        f.to = once ? f.to : stepped(f.to, f.to_step);
-    } while (!once && next_step(count, &f, &s.last, from));
+        f.to = stepped(f.to, f.to_step);
+    } while (next_step(count, &f, &s.last, from));
 }
 
-INLINE void across_bins(int count, int vectors, bool once, rp_byte_scaling s, const rp_fold *job) {
-    rp_fold f = *job;
-    do {
-        if (count > 2 && f.taps[count - 1].cell == f.taps[count - 2].cell)
-            across_bin(count - 1, vectors, once, s, f);
-        else
-            across_bin(count, vectors, once, s, f);
-        f.taps += count, f.to += f.to_bin;
-    } while (--f.bins);
-}
-
-INLINE void across_vectors(int vectors, bool once, rp_type type, const rp_fold *f,
-                           const rp_byte_scaling *s) {
+INLINE void across_vectors(int vectors, rp_type type, const rp_fold *f, const rp_byte_scaling *s) {
     const rp_byte_scaling fixed = {.type = type, .last = s->last, .factor = 8 * s->factor};
-    WITH_CONSTANT_COUNT(f->length, across_bins, vectors, once, fixed, f);
+    WITH_CONSTANT_COUNT(f->length, across_bins, vectors, fixed, f);
 }
 
 /* Takes at most BYTE_TAPS taps, and no bias. */
 static void across(const rp_fold *f, const rp_byte_scaling *s) {
     if (s->type == RP_U8)
-        WITH_CONSTANT_STEPS(f, s->width, across_vectors, RP_U8, f, s);
+        WITH_CONSTANT_VECTORS(s->width, across_vectors, RP_U8, f, s);
     else
-        WITH_CONSTANT_STEPS(f, s->width, across_vectors, RP_I8, f, s);
+        WITH_CONSTANT_VECTORS(s->width, across_vectors, RP_I8, f, s);
 }
 
 void rp_init_bytes_v82(rp_loops *loops) { loops->half_bytes = (rp_byte_loops){down, across}; }

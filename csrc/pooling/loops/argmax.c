@@ -66,7 +66,8 @@ INLINE void scan_column(const rp_band *s, const rp_tap *columns, ptrdiff_t lengt
 
 enum { MOST_HELD_COLUMNS = 5 };
 
-/* `width` is the number of column taps, or 0 if that is not a constant. */
+/* `width` is the number of column taps, or 0 if that is not a constant. Holding a few in registers
+ * wins on the `argmax` suite. */
 INLINE void scan_bins(int width, const rp_band *job) {
     /* Copies, which the stores cannot alias. */
     const rp_band s = *job;

@@ -48,10 +48,10 @@ INLINE void add_tap(int vectors, bool first, group *sums, group line, vec weight
 }
 
 /* `count` is the bin's taps, or 0 if that is not a constant. */
-INLINE void across_bin(int count, int vectors, bool once, rp_byte_scaling s, rp_fold f) {
+INLINE void across_bin(int count, int vectors, rp_byte_scaling s, rp_fold f) {
     const int held = count ? count : BYTE_TAPS;
     const vec bias = vec_round_i16(
-        s.biased ? s.offset * weight_of(f.taps, count ? count : f.length) + s.zero : 0);
+        s.biased ? s.offset * total_weight(f.taps, count ? count : f.length) + s.zero : 0);
     const char *from[BYTE_TAPS];
     vec weights[BYTE_TAPS];
     vec_round_each(held, &f.taps->weight, s.factor, weights);
@@ -60,7 +60,7 @@ INLINE void across_bin(int count, int vectors, bool once, rp_byte_scaling s, rp_
         group lines[BYTE_TAPS], sums;
         UNROLL for (int t = 0; t < held; t++) {
             lines[t] = load_vectors(vectors, from[t]);
-            from[t] = once ? from[t] : stepped(from[t], f.from_step);
+            from[t] = stepped(from[t], f.from_step);
         }
         finish_loads();
         UNROLL for (int t = 0; t < held; t++) add_tap(vectors, t == 0, &sums, lines[t], weights[t]);
@@ -72,26 +72,15 @@ INLINE void across_bin(int count, int vectors, bool once, rp_byte_scaling s, rp_
         UNROLL for (int i = 0; i < vectors * s.biased; i++) sums.val[i] =
             vec_add_i16(sums.val[i], bias);
         store_q6(s.type, f.to, vectors, sums.val);
-        f.to = once ? f.to : stepped(f.to, f.to_step);
-    } while (!once && next_step(held, &f, &s.last, from));
+        f.to = stepped(f.to, f.to_step);
+    } while (next_step(held, &f, &s.last, from));
 }
 
-INLINE void across_bins(int count, int vectors, bool once, rp_byte_scaling s, const rp_fold *job) {
-    rp_fold f = *job;
-    do {
-        if (count > 2 && f.taps[count - 1].cell == f.taps[count - 2].cell)
-            across_bin(count - 1, vectors, once, s, f);
-        else
-            across_bin(count, vectors, once, s, f);
-        f.taps += count ? count : f.length, f.to += f.to_bin;
-    } while (--f.bins);
-}
-
-INLINE void across_vectors(int vectors, bool once, rp_byte_scaling s, const rp_fold *f) {
+INLINE void across_vectors(int vectors, rp_byte_scaling s, const rp_fold *f) {
     if (f->length > BYTE_TAPS)
-        across_bins(0, vectors, once, s, f);
+        across_bins(0, vectors, s, f);
     else
-        WITH_CONSTANT_COUNT(f->length, across_bins, vectors, once, s, f);
+        WITH_CONSTANT_COUNT(f->length, across_bins, vectors, s, f);
 }
 
 #define DEFINE_ACROSS(name, result, is_biased)                                                     \
@@ -102,7 +91,7 @@ INLINE void across_vectors(int vectors, bool once, rp_byte_scaling s, const rp_f
                                        .factor = s->factor * (SUM_ONE * WEIGHT_ONE),               \
                                        .offset = s->offset * SUM_ONE,                              \
                                        .zero = s->zero * SUM_ONE};                                 \
-        WITH_CONSTANT_STEPS(f, s->width, across_vectors, fixed, f);                                \
+        WITH_CONSTANT_VECTORS(s->width, across_vectors, fixed, f);                                 \
     }
 
 DEFINE_ACROSS(to_unsigned, RP_U8, false)

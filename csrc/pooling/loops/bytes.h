@@ -5,7 +5,7 @@
 #include "pooling/loops.h"
 #include "simd.h"
 
-/* 64 bytes are twice as many lines of 16-bit lanes. */
+/* What a line of bytes becomes in 16-bit lanes. */
 typedef struct {
     group half[2];
 } wide_line;
@@ -43,7 +43,7 @@ INLINE wide_line sum_bytes(rp_type type, int count, byte_taps *held, ptrdiff_t s
     return sums;
 }
 
-/* `gap` is from the end of one wide line to the start of the next, plus a line. */
+/* Returns where the next wide line goes: `gap` bytes after the start of this one's second half. */
 INLINE char *store_wide(char *p, wide_line line, ptrdiff_t gap) {
     group_store(p, line.half[0]);
     p = stepped(p, LINE);
@@ -72,26 +72,25 @@ INLINE bool next_step(int count, rp_fold *f, ptrdiff_t *last, const char **from)
     return true;
 }
 
-INLINE float weight_of(const rp_tap *taps, ptrdiff_t count) {
-    float total = taps[0].weight;
-    for (ptrdiff_t t = 1; t < count; t++)
-        total += taps[t].weight;
-    return total;
-}
+/* Runs `call(vectors, ...)` with the vectors that `width` 16-bit lanes fill as a constant. */
+#define WITH_CONSTANT_VECTORS(width, call, ...)                                                    \
+    ((width) == LINE / 2   ? call(GROUP_VECS, __VA_ARGS__)                                         \
+     : (width) == LINE / 4 ? call(GROUP_VECS / 2, __VA_ARGS__)                                     \
+                           : call(1, __VA_ARGS__))
 
-/* Runs `call(vectors, once, ...)` with constants for the vectors that a step's lanes fill, and for
- * whether a bin of few channels has only that one step. */
-#define WITH_CONSTANT_STEPS(f, width, call, ...)                                                   \
-    do {                                                                                           \
-        if ((width) == LINE / 2)                                                                   \
-            call(GROUP_VECS, false, __VA_ARGS__);                                                  \
-        else if ((f)->steps > 1)                                                                   \
-            call(GROUP_VECS / 2, false, __VA_ARGS__);                                              \
-        else if ((width) == LINE / 4)                                                              \
-            call(GROUP_VECS / 2, true, __VA_ARGS__);                                               \
-        else                                                                                       \
-            call(1, true, __VA_ARGS__);                                                            \
-    } while (0)
+/* The second fold, given how to make one bin. A `count` of 0 is any number of taps. */
+INLINE void across_bin(int count, int vectors, rp_byte_scaling s, rp_fold f);
+
+INLINE void across_bins(int count, int vectors, rp_byte_scaling s, const rp_fold *job) {
+    rp_fold f = *job;
+    do {
+        if (count > 2 && f.taps[count - 1].cell == f.taps[count - 2].cell)
+            across_bin(count - 1, vectors, s, f);
+        else
+            across_bin(count, vectors, s, f);
+        f.taps += count ? count : f.length, f.to += f.to_bin;
+    } while (--f.bins);
+}
 
 /* Runs `call(count, ...)` with a count from 1 to BYTE_TAPS as a compile-time constant. */
 #define WITH_CONSTANT_COUNT(count, call, ...)                                                      \

@@ -15,23 +15,25 @@ INLINE void transpose_elements(ptrdiff_t size, bool to_lines, strided planes, st
 INLINE void transpose_step(ptrdiff_t size, bool to_lines, bool all, strided planes, strided lines,
                            ptrdiff_t lookahead) {
     const ptrdiff_t side = block_side(size);
-    /* There are more planes than a hardware prefetcher follows. They take turns, one a line. */
+    /* There are more planes than a hardware prefetcher follows. They alternate, one a line. */
     if (to_lines && all) {
         char *later = planes.data + lookahead +
                       (uintptr_t)planes.data % LINE / (side * size) * side * planes.pitch;
         UNROLL for (ptrdiff_t c = 0; c < side; c++) prefetch_plane(later + c * planes.pitch);
     }
-    if (all)
-        transpose_floats(to_lines, planes.data, planes.pitch, lines.data);
-    else if (to_lines)
-        transpose_block(size, lines.data, lines.pitch, planes.data, planes.pitch);
-    else
-        transpose_block(size, planes.data, planes.pitch, lines.data, lines.pitch);
+    const ptrdiff_t channels = all ? LINE_FLOATS : side;
+    UNROLL for (ptrdiff_t c = 0; c < channels; c += side) {
+        char *plane = element_at(planes, c, 0, size), *line = element_at(lines, 0, c, size);
+        if (to_lines)
+            transpose_block(size, line, lines.pitch, plane, planes.pitch);
+        else
+            transpose_block(size, plane, planes.pitch, line, lines.pitch);
+    }
 }
 
 /* Walks along a block's planes, or `all`. The last block overlaps its neighbour, unless it would do
  * so for a single cell, as with 7x7 bins. */
-INLINE void transpose_strip(ptrdiff_t size, bool to_lines, bool all, strided planes, strided lines,
+INLINE void transpose_along(ptrdiff_t size, bool to_lines, bool all, strided planes, strided lines,
                             ptrdiff_t cells, ptrdiff_t lookahead) {
     const ptrdiff_t side = block_side(size);
     const char *last = planes.data + (cells - side) * size;
@@ -54,7 +56,8 @@ INLINE void transpose_strip(ptrdiff_t size, bool to_lines, bool all, strided pla
 INLINE void transpose(ptrdiff_t size, bool to_lines, strided planes, strided lines,
                       ptrdiff_t channels, ptrdiff_t cells) {
     const ptrdiff_t side = block_side(size);
-    if (cells < side && channels * size == LINE) { /* the longer loop goes inside, unrolled */
+    /* With the longer loop inside, and unrolled, this wins on `output_1` of the `sweep` suite. */
+    if (cells < side && channels * size == LINE) {
         for (; cells > 0; cells--, planes.data += size, lines.data += lines.pitch)
             transpose_elements(size, to_lines, planes, lines, LINE / size, 1);
         return;
@@ -65,7 +68,7 @@ INLINE void transpose(ptrdiff_t size, bool to_lines, strided planes, strided lin
     }
     for (ptrdiff_t next = 0; next < channels; next += side) {
         ptrdiff_t c = least(next, channels - side);
-        transpose_strip(size, to_lines, false,
+        transpose_along(size, to_lines, false,
                         (strided){element_at(planes, c, 0, size), planes.pitch},
                         (strided){element_at(lines, 0, c, size), lines.pitch}, cells, 0);
     }
@@ -81,45 +84,22 @@ INLINE void transpose_any(ptrdiff_t size, bool to_lines, strided planes, strided
         transpose(1, to_lines, planes, lines, channels, cells);
 }
 
-/* Whole lines of floats, the usual case, have a loop of their own that walks all 16 planes at once.
- */
-INLINE bool fills_lines(ptrdiff_t size, strided planes, ptrdiff_t channels, ptrdiff_t cells) {
-    return size == 4 && channels == LINE_FLOATS && cells >= block_side(4) &&
-           !share_a_set(planes.pitch);
+static void floats_to_lines(strided planes, char *lines, ptrdiff_t cells, ptrdiff_t lookahead) {
+    transpose_along(4, true, true, planes, (strided){lines, LINE}, cells, lookahead);
 }
 
-NOINLINE void floats_to_lines(strided planes, char *lines, ptrdiff_t cells, ptrdiff_t lookahead) {
-    transpose_strip(4, true, true, planes, (strided){lines, LINE}, cells, lookahead);
+static void floats_to_planes(strided planes, char *lines, ptrdiff_t cells) {
+    transpose_along(4, false, true, planes, (strided){lines, LINE}, cells, 0);
 }
 
-NOINLINE void floats_to_planes(strided planes, char *lines, ptrdiff_t cells) {
-    transpose_strip(4, false, true, planes, (strided){lines, LINE}, cells, 0);
-}
-
-NOINLINE void any_to_lines(ptrdiff_t size, strided planes, char *lines, ptrdiff_t channels,
-                           ptrdiff_t cells) {
+static void to_lines(ptrdiff_t size, strided planes, char *lines, ptrdiff_t channels,
+                     ptrdiff_t cells) {
     transpose_any(size, true, planes, (strided){lines, LINE}, channels, cells);
 }
 
-NOINLINE void any_to_planes(ptrdiff_t size, strided planes, strided lines, ptrdiff_t channels,
-                            ptrdiff_t cells) {
+static void to_planes(ptrdiff_t size, strided planes, strided lines, ptrdiff_t channels,
+                      ptrdiff_t cells) {
     transpose_any(size, false, planes, lines, channels, cells);
-}
-
-static void planes_to_lines(ptrdiff_t size, strided planes, char *lines, ptrdiff_t channels,
-                            ptrdiff_t cells, ptrdiff_t lookahead) {
-    if (fills_lines(size, planes, channels, cells))
-        floats_to_lines(planes, lines, cells, lookahead);
-    else
-        any_to_lines(size, planes, lines, channels, cells);
-}
-
-static void lines_to_planes(ptrdiff_t size, strided planes, strided lines, ptrdiff_t channels,
-                            ptrdiff_t cells) {
-    if (lines.pitch == LINE && fills_lines(size, planes, channels, cells))
-        floats_to_planes(planes, lines.data, cells);
-    else
-        any_to_planes(size, planes, lines, channels, cells);
 }
 
 /* Copies rows of `piece` to 2 * `piece` bytes as two pieces that overlap. */
@@ -167,7 +147,7 @@ void PER_BACKEND(rp_init_move)(rp_loops *loops) {
     for (ptrdiff_t size = 1; size <= 4; size *= 2)
         loops->block_side[size] = block_side(size);
     loops->vector_floats = VEC_FLOATS;
-    loops->to_lines = planes_to_lines;
-    loops->to_planes = lines_to_planes;
+    loops->to_lines = to_lines, loops->floats_to_lines = floats_to_lines;
+    loops->to_planes = to_planes, loops->floats_to_planes = floats_to_planes;
     loops->copy_rows = copy_rows;
 }

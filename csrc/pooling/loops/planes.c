@@ -6,13 +6,13 @@
 
 /* A vector's worth of a box's columns of bins. */
 typedef struct {
-    vec lanes[MOST_STRIP_TAPS], weights[MOST_STRIP_TAPS];
+    vec lanes[MOST_PANEL_TAPS], weights[MOST_PANEL_TAPS];
     ptrdiff_t cell, vectors; /* of a row of the map, which hold all its taps */
     ptrdiff_t quads[QUADS];  /* the bin that each four lanes start at */
-} strip;
+} panel;
 
-INLINE void plan_strip(const rp_job *job, const rp_axis *x, ptrdiff_t first, strip *s) {
-    strip_extent extent = extent_of_strip(x, first, VEC_FLOATS);
+INLINE void plan_panel(const rp_job *job, const rp_axis *x, ptrdiff_t first, panel *s) {
+    panel_extent extent = extent_of_panel(x, first, VEC_FLOATS);
     s->vectors = extent.vectors;
     s->cell = least(x->low + extent.cell, job->x.width - s->vectors * VEC_FLOATS);
     UNROLL for (int q = 0; q < QUADS; q++) s->quads[q] = quad_start(x, first + q * QUAD);
@@ -29,17 +29,17 @@ INLINE void plan_strip(const rp_job *job, const rp_axis *x, ptrdiff_t first, str
     }
 }
 
-/* A strip of a box on some planes. */
+/* A panel of a box on some planes. */
 typedef struct {
     const rp_box *box;
-    const strip *strip;
-    const char *from; /* the first plane, at the box's first row and the strip's first cell */
-    char *to;         /* its output, at the strip's first bin */
+    const panel *panel;
+    const char *from; /* the first plane, at the box's first row and the panel's first cell */
+    char *to;         /* its output, at the panel's first bin */
     ptrdiff_t planes, from_plane, from_row, to_plane, to_row;
 } sweep;
 
-/* Reads a row of the strip's cells and fetches those that the next sweep will read in its place. */
-INLINE void read_strip(int vectors, const char **from, const sweep *p, vec *cells) {
+/* Reads a row of the panel's cells and fetches those that the next sweep will read in its place. */
+INLINE void read_panel(int vectors, const char **from, const sweep *p, vec *cells) {
     const ptrdiff_t ahead = p->planes * p->from_plane, bytes = vectors * (ptrdiff_t)sizeof(vec);
     prefetch_plane(*from + ahead);
     prefetch_plane(*from + (ahead + bytes - 1));
@@ -50,18 +50,18 @@ INLINE void read_strip(int vectors, const char **from, const sweep *p, vec *cell
 
 /* Unrolled even where `count` is no constant, so that each tap has registers of its own. */
 #define EACH_TAP(t, first, count)                                                                  \
-    UNROLL for (int t = first; t < MOST_STRIP_TAPS; t++) if (t >= (count)) break;                  \
+    UNROLL for (int t = first; t < MOST_PANEL_TAPS; t++) if (t >= (count)) break;                  \
     else
 
 /* The planes are innermost, so that taps and weights stay in registers. */
 INLINE void sweep_taps(reduction r, int vectors, int height, int width, bool unrolled,
                        const sweep *job) {
     const sweep p = *job;
-    const strip held = *p.strip, *s = unrolled ? &held : p.strip;
+    const panel held = *p.panel, *s = unrolled ? &held : p.panel;
     const ptrdiff_t to_last_quad = (s->quads[QUADS - 1] - s->quads[0]) * (ptrdiff_t)sizeof(float);
     const rp_tap *taps = p.box->y.taps;
-    const char *from[MOST_STRIP_TAPS] = {0};
-    float weights[MOST_STRIP_TAPS] = {0};
+    const char *from[MOST_PANEL_TAPS] = {0};
+    float weights[MOST_PANEL_TAPS] = {0};
     for (ptrdiff_t row = 0, rows = p.box->y.stop; row < rows; row++, taps += height) {
         EACH_TAP (t, 0, height) {
             from[t] = p.from + taps[t].cell * p.from_row;
@@ -70,12 +70,12 @@ INLINE void sweep_taps(reduction r, int vectors, int height, int width, bool unr
         char *to = p.to + row * p.to_row;
         ptrdiff_t planes = p.planes;
         do {
-            vec cells[MOST_STRIP_VECTORS], next[MOST_STRIP_VECTORS];
-            read_strip(vectors, from, &p, next);
+            vec cells[MOST_PANEL_VECTORS], next[MOST_PANEL_VECTORS];
+            read_panel(vectors, from, &p, next);
             for (int i = 0; i < vectors; i++)
                 cells[i] = vec_begin(r, next[i], vec_splat(weights[0]));
             EACH_TAP (t, 1, height) {
-                read_strip(vectors, from + t, &p, next);
+                read_panel(vectors, from + t, &p, next);
                 for (int i = 0; i < vectors; i++)
                     cells[i] = vec_combine(r, cells[i], next[i], vec_splat(weights[t]));
             }
@@ -112,7 +112,7 @@ INLINE void sweep_vectors(reduction r, int vectors, const sweep *p) {
 }
 
 INLINE void sweep_as(reduction r, const sweep *p) {
-    switch (p->strip->vectors) {
+    switch (p->panel->vectors) {
     case 1: sweep_vectors(r, 1, p); break;
     case 2: sweep_vectors(r, 2, p); break;
     case 3: sweep_vectors(r, 3, p); break;
@@ -133,15 +133,15 @@ static void pool_planes(const rp_job *job, const rp_box *box, rp_range channels)
     const ptrdiff_t size = sizeof(float), together = share_a_set(x->plane_stride) ? 4 : 8;
     const char *from = x->data + box->image * x->image_stride + box->y.low * x->row_stride;
     char *to = out->data + box->row * out->image_stride;
-    strip s;
+    panel s;
     sweep p = {.box = box,
-               .strip = &s,
+               .panel = &s,
                .from_plane = x->plane_stride,
                .from_row = x->row_stride,
                .to_plane = out->plane_stride,
                .to_row = out->row_stride};
     for (ptrdiff_t bin = 0; bin < out->width; bin += VEC_FLOATS) {
-        plan_strip(job, &box->x, bin, &s);
+        plan_panel(job, &box->x, bin, &s);
         for (ptrdiff_t c = channels.start; c < channels.stop; c += together) {
             p.planes = least(together, channels.stop - c);
             p.from = from + c * p.from_plane + s.cell * size;

@@ -1,8 +1,9 @@
 /* Reducing the bilinear samples of each bin, for a line of channels. */
-#include "pooling/loops.h"
-#include "simd.h"
+#include "reduce.h"
 
-INLINE group sample_value(rp_reduce reduce, const char *cells, const rp_sample *sample) {
+/* Takes one more sample into a total, which only the `first` of a mean replaces. */
+INLINE group add_sample(rp_reduce reduce, bool first, group total, const char *cells,
+                        const rp_sample *sample) {
     group corners[4], value;
     vec weights[4];
     UNROLL for (int c = 0; c < 4; c++) {
@@ -10,28 +11,28 @@ INLINE group sample_value(rp_reduce reduce, const char *cells, const rp_sample *
         weights[c] = vec_splat(sample->weights[c]);
     }
     finish_loads();
-    EACH_VEC (i)
-        value.val[i] = vec_mul(corners[0].val[i], weights[0]);
-    UNROLL for (int c = 1; c < 4; c++) {
-        EACH_VEC (i)
-            value.val[i] = reduce == RP_ONNX_MAX
-                               ? vec_max(value.val[i], vec_mul(corners[c].val[i], weights[c]))
-                               : vec_mul_add(value.val[i], corners[c].val[i], weights[c]);
+    UNROLL for (int c = 0; c < 4; c++) {
+        if (reduce == RP_ONNX_MAX)
+            total = combine(MAX_F32, total, begin(SUM_F32, corners[c], weights[c]), weights[c]);
+        else
+            value = c ? combine(SUM_F32, value, corners[c], weights[c])
+                      : begin(SUM_F32, corners[c], weights[c]);
     }
-    return value;
+    if (reduce != RP_MEAN)
+        return reduce == RP_MAX ? combine(MAX_F32, total, value, weights[0]) : total;
+    EACH_VEC (i)
+        total.val[i] = first ? value.val[i] : vec_add(total.val[i], value.val[i]);
+    return total;
 }
 
+/* A maximum skips NaN. */
 INLINE void reduce_as(rp_reduce reduce, const char *cells, const rp_sample *sample,
                       ptrdiff_t length, ptrdiff_t bins, char *to) {
     for (; bins > 0; bins--, to += LINE) {
         const rp_sample *end = sample + length;
-        group total = sample_value(reduce, cells, sample);
-        while (++sample < end) {
-            const group value = sample_value(reduce, cells, sample);
-            EACH_VEC (i)
-                total.val[i] = reduce == RP_MEAN ? vec_add(total.val[i], value.val[i])
-                                                 : vec_max(total.val[i], value.val[i]);
-        }
+        group total = add_sample(reduce, true, group_of(vec_splat(-INFINITY)), cells, sample);
+        while (++sample < end)
+            total = add_sample(reduce, false, total, cells, sample);
         group_store(to, total);
     }
 }

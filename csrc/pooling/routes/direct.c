@@ -17,10 +17,10 @@ NOINLINE void fold_used_columns(const rp_run *r, const rp_box *box, const rp_str
                                 const rp_tap *taps, ptrdiff_t length) {
     rp_strip part = *s;
     for (const rp_tap *tap = box->x.taps, *end = tap + axis_taps(&box->x); tap < end;) {
-        const rp_range columns = next_columns(&tap, end);
-        aim_strip(&part, s->from + columns.start * r->job->x.cell_stride, range_size(columns));
+        const ptrdiff_t column =
+            aim_at_used_columns(&part, s->from, r->job->x.cell_stride, &tap, end);
         rp_fold_strip(r, r->on_tiles, &part, taps, length,
-                      r->w.tiles + columns.start * s->cell_pitch * lane_size(r));
+                      r->w.tiles + column * s->cell_pitch * lane_size(r));
     }
 }
 

@@ -6,8 +6,11 @@
 enum { STAGED_UNITS = 4 };
 /* A task is a box's position, and a row of its bins. */
 enum { ROW_BITS = 12 };
-/* Rows of the map that the tasks near one place in the order read. */
-enum { LIVE_ROWS = 5 };
+/* Rows of the map that the tasks near one place in the order read, and the lines of channels that
+ * they should have at least. */
+enum { LIVE_ROWS = 5, RUN_LINES = 4 };
+/* With less crowding than this, boxes share too few cells for their order to matter. */
+#define SHARED_CELLS 0.25f
 
 /* One walk over the boxes, for the channels of a strip. */
 typedef struct {
@@ -22,7 +25,7 @@ NOINLINE void fill_empty_bins(const rp_run *r, const pass *p, const rp_box *box,
                               char *to) {
     const rp_target *t = &p->target;
     const reduction lanes = p->how->staged_lanes;
-    const int empty = lanes == REDUCTIONS ? r->job->op->output_zero : empty_byte(r, lanes);
+    const int empty = lanes == NO_LANES ? r->job->op->output_zero : empty_byte(r, lanes);
     for (ptrdiff_t plane = 0; plane < p->strip.planes; plane++)
         rp_fill_empty_bins(r, box, band, (strided){to + plane * t->to_plane, t->to_row}, t->to_bin,
                            p->strip.width * t->size, empty);
@@ -50,7 +53,10 @@ NOINLINE void pool_staged(const rp_run *r, pass *p, const rp_box *box, rp_range 
     for (ptrdiff_t row = all.start; row < all.stop; row += band_rows) {
         const rp_range band = {row, least(row + band_rows, all.stop)};
         pool_band(r, p, box, band, r->w.staged);
-        if (p->how->staged_lanes != REDUCTIONS)
+        const ptrdiff_t bytes = out->width * p->target.to_bin;
+        for (ptrdiff_t i = 1; i < range_size(band) && bytes < p->target.to_row; i++)
+            memmove(r->w.staged + i * bytes, r->w.staged + i * p->target.to_row, (size_t)bytes);
+        if (p->how->staged_lanes != NO_LANES)
             convert_staged(r, p->how->staged_lanes,
                            ceil_div(range_size(band) * p->target.to_row, LINE));
         for (ptrdiff_t c = 0; c < channels; c += line) {
@@ -87,7 +93,10 @@ static pass plan_pass(const rp_run *r, const rp_in_place *how, rp_range channels
     channels.stop = least(channels.stop, channels.start + STAGED_UNITS * how->unit);
     p.strip = rp_plan_strip(r, channels, columns, how->unit, how->lane_size);
     const ptrdiff_t size = LINE / how->unit, to_bin = p.strip.channels * size;
-    p.target = (rp_target){out->width * to_bin, to_bin, p.strip.width * size, size, true};
+    /* Bytes may be made a column of bins at a time, so a row must not overshoot into the next. */
+    const ptrdiff_t gap =
+        how->staged_lanes == NO_LANES && !how->stores_exactly(r, &p.strip) ? LINE / 4 : 0;
+    p.target = (rp_target){out->width * to_bin + gap, to_bin, p.strip.width * size, size, true};
     return p;
 }
 
@@ -108,12 +117,12 @@ static ptrdiff_t order_rows(const rp_run *r, rp_range boxes) {
     return count;
 }
 
-/* The most channels for which the live rows stay in the cache, in runs of four lines. */
+/* The most channels for which the live rows stay in the cache, in whole runs. */
 static ptrdiff_t cached_channels(const rp_run *r) {
     const rp_tensor *x = &r->job->x;
-    const ptrdiff_t run = 4 * LINE / type_size(x->type),
+    const ptrdiff_t run = RUN_LINES * LINE / type_size(x->type),
                     runs = ceil_div(range_size(r->channels), run);
-    const float lines = 4 * LIVE_ROWS * (float)x->width * fminf(r->crowding, 1);
+    const float lines = RUN_LINES * LIVE_ROWS * (float)x->width * fminf(r->crowding, 1);
     const ptrdiff_t passes =
         (ptrdiff_t)fminf(ceilf(lines * (float)runs / (float)r->cached_lines), (float)runs);
     return ceil_div(runs, most(passes, 1)) * run;
@@ -127,7 +136,7 @@ void rp_pool_in_place(const rp_run *r, const rp_in_place *how, ptrdiff_t count) 
     /* Whole boxes cost less, where the order does not matter or the output wants long runs of bins.
      */
     const bool by_rows = x->image_stride * least(x->count, count) > r->cached_lines * LINE / 2 &&
-                         r->crowding > 0.25f && out->block >= LINE_FLOATS;
+                         r->crowding > SHARED_CELLS && out->block >= LINE_FLOATS;
     const ptrdiff_t together = by_rows ? r->w.task_room / out->height : count;
     const ptrdiff_t most_channels = by_rows ? cached_channels(r) : range_size(r->channels);
     for (ptrdiff_t first = 0; first < count; first += together) {

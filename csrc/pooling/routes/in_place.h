@@ -16,7 +16,6 @@ typedef struct {
 
 typedef struct {
     ptrdiff_t unit, lane_size; /* of the strips: see rp_plan_strip */
-    /* Staged bins are in these lanes, or else, for REDUCTIONS, already in the output's type. */
     reduction staged_lanes;
     /* Whether it can write a strip in the output's type, and nothing beyond it. */
     bool (*stores_exactly)(const rp_run *r, const rp_strip *s);

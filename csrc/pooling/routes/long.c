@@ -1,6 +1,5 @@
 /* Sums of so many taps that float32 would drift. Columns are folded down some rows at a time, as on
- * the other routes, and everything after that is added in float64. It wins on the `growth` suite.
- */
+ * the other routes, and the rest is added in float64. It wins on the `growth` suite. */
 #include "pooling/emit.h"
 #include "strip.h"
 
@@ -98,6 +97,4 @@ static bool takes(const rp_run *r, const rp_box *box) {
     return (void)r, box->y.length > LONG_SUM || box->x.length > LONG_SUM;
 }
 
-static float cost(const rp_run *r, const rp_box *box) { return (void)r, (void)box, 0; }
-
-const rp_route rp_long_route = {"long", suits, takes, cost, run};
+const rp_route rp_long_route = {"long", suits, takes, NULL, run};

@@ -2,15 +2,14 @@
  * channels: see loops/planes.c. It wins on the `few` workload. */
 #include "pooling/route.h"
 
-/* The channels that a strip is planned for at once. Their cells stay in cache for the next strip.
- */
-enum { STRIP_CHANNELS = 64 };
+/* A panel is planned once for this many channels, whose cells stay in cache for the next. */
+enum { PANEL_CHANNELS = 64 };
 
 static void run(const rp_run *r, ptrdiff_t count) {
-    for (ptrdiff_t c = r->channels.start; c < r->channels.stop; c += STRIP_CHANNELS)
+    for (ptrdiff_t c = r->channels.start; c < r->channels.stop; c += PANEL_CHANNELS)
         for (ptrdiff_t position = 0; position < count; position++)
             r->loops.pool_planes(r->job, box_in_order(&r->w, position),
-                                 (rp_range){c, least(c + STRIP_CHANNELS, r->channels.stop)});
+                                 (rp_range){c, least(c + PANEL_CHANNELS, r->channels.stop)});
 }
 
 static bool suits(const rp_run *r) {
@@ -20,21 +19,21 @@ static bool suits(const rp_run *r) {
 }
 
 static bool takes(const rp_run *r, const rp_box *box) {
-    if (box->has_empty_bins || most(box->y.length, box->x.length) > MOST_STRIP_TAPS)
+    if (box->has_empty_bins || most(box->y.length, box->x.length) > MOST_PANEL_TAPS)
         return false;
     const ptrdiff_t lanes = r->loops.vector_floats;
     for (ptrdiff_t bin = 0; bin < box->x.stop; bin += lanes) {
-        ptrdiff_t vectors = extent_of_strip(&box->x, bin, lanes).vectors;
-        if (vectors > MOST_STRIP_VECTORS || vectors * lanes > r->job->x.width)
+        ptrdiff_t vectors = extent_of_panel(&box->x, bin, lanes).vectors;
+        if (vectors > MOST_PANEL_VECTORS || vectors * lanes > r->job->x.width)
             return false;
     }
     return true;
 }
 
-/* Instructions for each of these, in one strip of one plane. */
+/* Instructions for each of these, in one panel of one plane. */
 enum { ROW = 10, ROW_TAP = 3, COLUMN_TAP = 1 };
 #define VECTOR_OF_TAP 1.5f
-/* A strip's cells seldom start where a vector does. */
+/* A panel's cells seldom start where a vector does. */
 #define SPARE_VECTORS 0.6f
 /* Tiles read a crowded map once and in order, and write a large output in whole lines. Instructions
  * do not show that, and it outweighs them unless most of a tile's lanes would be idle. */

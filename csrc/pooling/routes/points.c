@@ -21,8 +21,7 @@ static rp_lanes lanes_of(const rp_run *r, ptrdiff_t channel, ptrdiff_t channels)
     return from;
 }
 
-/* `origin` is the offset from `from->first` to where the first bin's channel of the box's image
- * would start. */
+/* `origin` is the offset from `from->first` to cell (0, 0) of the box's image, for bin 0. */
 INLINE void stage_points(const rp_run *r, const rp_lanes *from, ptrdiff_t origin, const rp_box *box,
                          rp_range band, ptrdiff_t pitch) {
     ptrdiff_t width = r->job->out.width, columns = axis_cells(&box->x);
@@ -99,8 +98,7 @@ static bool pool_gathered(const rp_run *r, const rp_lanes *from, const slice *to
                                .bin_bytes = plane,
                                .adjacent = true};
     /* The rows whose cells are one run in memory. */
-    const ptrdiff_t rows =
-        x->block == 1 && x->row_stride == x->width * x->cell_stride ? x->height : 1;
+    const ptrdiff_t rows = x->block == 1 && has_dense_rows(x) ? x->height : 1;
     for (ptrdiff_t row = 0; row < out->height; row += band_rows) {
         const rp_range band = {row, least(row + band_rows, out->height)};
         const ptrdiff_t first = row * out->width;
@@ -114,9 +112,8 @@ static bool pool_gathered(const rp_run *r, const rp_lanes *from, const slice *to
     return true;
 }
 
-/* Where a run of boxes ends that should go through all the channels together: those of one image if
- * they are position-sensitive. Where a cell's channels are near each other, a few boxes fit in L1.
- */
+/* A run of boxes goes through all the channels before the next starts. Position-sensitive boxes run
+ * by image, to share gathered cells. Channels-last ones run in fours, whose cells stay in L1. */
 static ptrdiff_t end_of_run(const rp_run *r, ptrdiff_t start, ptrdiff_t stop) {
     if (!r->job->op->position_sensitive)
         return r->job->x.block > r->loops.vector_floats ? least(start + 4, stop) : stop;
@@ -129,10 +126,7 @@ static ptrdiff_t end_of_run(const rp_run *r, ptrdiff_t start, ptrdiff_t stop) {
 static void run(const rp_run *r, ptrdiff_t count) {
     const rp_job *job = r->job;
     const ptrdiff_t together = r->loops.vector_floats;
-    for (ptrdiff_t i = 0; i < count; i++)
-        r->w.order[i] =
-            pair_of((uint32_t)box_in_order(&r->w, i)->image, pair_payload(r->w.order[i]));
-    rp_sort(r->w.order, r->w.spare, count);
+    SORT_BOXES(&r->w, count, box->image);
     for (rp_range boxes = {0, 0}; boxes.stop < count;) {
         boxes = (rp_range){boxes.stop, end_of_run(r, boxes.stop, count)};
         for (ptrdiff_t c = r->channels.start; c < r->channels.stop; c += together) {
@@ -146,7 +140,6 @@ static void run(const rp_run *r, ptrdiff_t count) {
 }
 
 static bool suits(const rp_run *r) { return r->on_tiles == SUM_F32; }
-static bool takes(const rp_run *r, const rp_box *box) { return (void)r, (void)box, true; }
 
 /* Instructions for each of these, on one vector of channels. */
 enum { VISIT = 200, BIN = 10, TAP = 7 };
@@ -161,4 +154,4 @@ static float cost(const rp_run *r, const rp_box *box) {
             BIN * box_bins(box));
 }
 
-const rp_route rp_points_route = {"points", suits, takes, cost, run};
+const rp_route rp_points_route = {"points", suits, NULL, cost, run};

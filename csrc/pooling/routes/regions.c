@@ -3,19 +3,9 @@
 /* The fixed cost of repacking a row, in cells. */
 enum { ROW_OVERHEAD = 4 };
 
-/* Sorts the first `count` boxes, stably, by an expression in `box`. */
-#define SORT_BOXES(w, count, key)                                                                  \
-    do {                                                                                           \
-        for (ptrdiff_t i = 0; i < (count); i++) {                                                  \
-            const rp_box *box = box_in_order(w, i);                                                \
-            (w)->order[i] = pair_of((uint32_t)(key), pair_payload((w)->order[i]));                 \
-        }                                                                                          \
-        rp_sort((w)->order, (w)->spare, count);                                                    \
-    } while (0)
-
 /* A ring as wide as the map may not fit in the cache, so boxes are dealt by their left edge into
- * strips. Strips repack their overlap twice, which sets a floor under their width. */
-static ptrdiff_t strip_width(const rp_run *run, ptrdiff_t count) {
+ * stripes. Stripes repack their overlap twice, which sets a floor under their width. */
+static ptrdiff_t stripe_width(const rp_run *run, ptrdiff_t count) {
     const rp_workspace *w = &run->w;
     ptrdiff_t tallest = 1, widest = 1;
     for (ptrdiff_t i = 0; i < count; i++) {
@@ -28,14 +18,14 @@ static ptrdiff_t strip_width(const rp_run *run, ptrdiff_t count) {
 rp_region_walk rp_order_regions(const rp_run *run, ptrdiff_t count) {
     const rp_workspace *w = &run->w;
     if (count > 1) {
-        ptrdiff_t strips = ceil_div(run->job->x.width, strip_width(run, count));
-        ptrdiff_t strip = ceil_div(run->job->x.width, strips);
+        ptrdiff_t stripes = ceil_div(run->job->x.width, stripe_width(run, count));
+        ptrdiff_t stripe = ceil_div(run->job->x.width, stripes);
         /* Where many boxes end on each row, neighbours find each other's cells in the cache. */
         if (count > 4 * run->job->x.height)
             SORT_BOXES(w, count, box->x.low + box->x.high);
         SORT_BOXES(w, count, box->y.high);
         /* Should this key wrap around, regions only get smaller: each also compares images. */
-        SORT_BOXES(w, count, box->image * strips + box->x.low / strip);
+        SORT_BOXES(w, count, box->image * stripes + box->x.low / stripe);
     }
     return (rp_region_walk){.stop = count};
 }
@@ -90,7 +80,7 @@ static bool measure(const rp_run *run, ptrdiff_t start, ptrdiff_t stop, rp_regio
                           .table_lines = slot_lines,
                           .row_lines = slot_lines,
                           .cells = together,
-                          .oversized = slots * slot_lines > w->tile_lines};
+                          .oversized = (int64_t)slots * slot_lines > w->tile_lines};
     return !region->oversized && together <= apart;
 }
 
@@ -106,7 +96,7 @@ static void turn_rows_into_slots(const rp_workspace *w, const rp_region *region)
     }
 }
 
-static bool same_strip(const rp_workspace *w, ptrdiff_t a, ptrdiff_t b) {
+static bool same_stripe(const rp_workspace *w, ptrdiff_t a, ptrdiff_t b) {
     return pair_key(w->order[a]) == pair_key(w->order[b]) &&
            box_in_order(w, a)->image == box_in_order(w, b)->image;
 }
@@ -116,7 +106,7 @@ bool rp_next_region(const rp_run *run, rp_region_walk *walk, rp_region *region) 
     ptrdiff_t start = walk->next, stop = start + 1;
     if (start == walk->stop)
         return false;
-    while (start >= walk->alone_until && stop < walk->stop && same_strip(w, start, stop))
+    while (start >= walk->alone_until && stop < walk->stop && same_stripe(w, start, stop))
         stop++;
     if (!measure(run, start, stop, region) && stop > start + 1) {
         walk->alone_until = stop;
@@ -127,4 +117,41 @@ bool rp_next_region(const rp_run *run, rp_region_walk *walk, rp_region *region) 
     rp_consider_tables(run, region);
     walk->next = region->stop;
     return true;
+}
+
+/* `plain` is for one tile of floats from planes, which wins on the `few` workload. */
+INLINE void fill_slots(bool plain, const rp_run *r, const rp_region *region, const slice *x,
+                       ptrdiff_t count, rp_range rows, ptrdiff_t lookahead) {
+    const ptrdiff_t pitch = region->slot_lines * LINE, ring = tile_bytes(region);
+    const rp_range *spans = r->w.spans - region->top;
+    char *const tiles = r->w.tiles - region->left * LINE;
+    ptrdiff_t slot = (rows.start - region->top) % region->slots * pitch;
+    char *first = patch_start(x, (patch){region->image, rows.start, 0, 0});
+    for (ptrdiff_t row = rows.start; row < rows.stop;
+         row++, slot = slot + pitch < ring ? slot + pitch : 0, first += x->tensor->row_stride) {
+        const patch p = {region->image, row, spans[row].start, range_size(spans[row])};
+        for (ptrdiff_t n = 0; n < count && p.cells > 0; n++) {
+            char *column = tiles + n * ring + p.column * LINE;
+            if (plain)
+                r->loops.floats_to_lines((strided){first + p.column * 4, x->tensor->plane_stride},
+                                         column + slot, p.cells, lookahead);
+            else
+                read_into_lanes(&r->loops, x + n, r->on_tiles, r->job->op->input_zero, p,
+                                column + slot, lookahead);
+            if (region->has_tables)
+                r->loops.build_tables[r->on_tiles](column + slot,
+                                                   column + (slot ? slot : ring) - pitch,
+                                                   region->table_lines * LINE, p.cells);
+        }
+    }
+}
+
+void rp_fill_slots(const rp_run *r, const rp_region *region, const slice *x, ptrdiff_t count,
+                   rp_range rows, ptrdiff_t lookahead) {
+    const rp_tensor *t = x->tensor;
+    if (count == 1 && t->block == 1 &&
+        fills_lines(&r->loops, x->size, t->plane_stride, x->channels, t->width))
+        fill_slots(true, r, region, x, 1, rows, lookahead);
+    else
+        fill_slots(false, r, region, x, count, rows, lookahead);
 }

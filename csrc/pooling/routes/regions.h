@@ -12,6 +12,7 @@
 #define RP_POOLING_ROUTES_REGIONS_H
 
 #include "pooling/route.h"
+#include "pooling/slice.h"
 
 typedef struct {
     ptrdiff_t start, stop; /* positions in the workspace's order */
@@ -34,6 +35,15 @@ rp_region_walk rp_order_regions(const rp_run *r, ptrdiff_t count);
 /* Returns false after the last region. Otherwise the spans, from the top on, give the columns of
  * each row that the region needs, and the row taps of its boxes name slots. */
 bool rp_next_region(const rp_run *r, rp_region_walk *walk, rp_region *region);
+
+INLINE ptrdiff_t tile_bytes(const rp_region *region) {
+    return region->slots * region->slot_lines * LINE;
+}
+
+/* Brings some rows of the map into `count` tiles, one for each slice. The cells `lookahead` bytes
+ * on will be wanted soon. */
+void rp_fill_slots(const rp_run *r, const rp_region *region, const slice *x, ptrdiff_t count,
+                   rp_range rows, ptrdiff_t lookahead);
 
 /* Gives a measured region tables if they pay, and points its taps, which name slots, into them. */
 void rp_consider_tables(const rp_run *r, rp_region *region);

@@ -19,7 +19,7 @@ static void stage_rows(const rp_run *r, const rp_box *box, rp_range band, ptrdif
         return;
     const ptrdiff_t steps = row_lines(x, box), block = x->block;
     const strided folded = {r->w.tiles, steps * LINE};
-    char *turned = folded.data + LINE_FLOATS * folded.pitch;
+    char *transposed = folded.data + LINE_FLOATS * folded.pitch;
     rp_fold down = {.taps = bin_taps(&box->y, filled.start),
                     .length = box->y.length,
                     .bins = range_size(filled),
@@ -33,14 +33,18 @@ static void stage_rows(const rp_run *r, const rp_box *box, rp_range band, ptrdif
     rp_fold_map(r, r->on_floats, &down, axis_cells(&box->y) - 1);
     /* Rounding up to whole blocks brings along lanes and lines that nothing uses. */
     const ptrdiff_t side = r->loops.block_side[sizeof(float)];
-    r->loops.to_lines(sizeof(float), folded, turned, (filled.stop - band.start + side - 1) & -side,
-                      (axis_cells(&box->x) * block + side - 1) & -side, 0);
+    const ptrdiff_t lanes = (filled.stop - band.start + side - 1) & -side;
+    const ptrdiff_t lines = (axis_cells(&box->x) * block + side - 1) & -side;
+    if (lanes == LINE_FLOATS)
+        r->loops.floats_to_lines(folded, transposed, lines, 0);
+    else
+        r->loops.to_lines(sizeof(float), folded, transposed, lanes, lines);
     r->loops.fold[second_pass(r->on_floats)](
         &(rp_fold){.taps = box->x.taps,
                    .length = box->x.length,
                    .bins = axis_bins(&box->x),
                    .steps = block,
-                   .from = turned,
+                   .from = transposed,
                    .from_cell = block * LINE,
                    .from_step = LINE,
                    .to = r->w.staged + box->x.start * block * LINE,
@@ -111,10 +115,10 @@ enum {
     ROW_TAP = 4,
     FLOAT_LINE = 8,
     NARROW_LINE = 18,
-    TURNED_LINE = 18,
+    TRANSPOSED_LINE = 18,
     COLUMN_TAP = 7
 };
-#define TURNED_BIN 1.5f
+#define TRANSPOSED_BIN 1.5f
 
 static float cost(const rp_run *r, const rp_box *box) {
     const rp_tensor *x = &r->job->x;
@@ -123,9 +127,9 @@ static float cost(const rp_run *r, const rp_box *box) {
     const float outputs = (float)(axis_bins(&box->x) * x->block);
     float down = rows * (float)box->y.length *
                  (ROW_TAP + lines * (x->type == RP_F32 ? FLOAT_LINE : NARROW_LINE));
-    float turn = (rows + QUAD * bands) * (lines * TURNED_LINE + outputs * TURNED_BIN);
+    float transpose = (rows + QUAD * bands) * (lines * TRANSPOSED_LINE + outputs * TRANSPOSED_BIN);
     float across = bands * (BAND + outputs * (float)box->x.length * COLUMN_TAP);
-    return visits(r, x->block) * (down + turn + across);
+    return visits(r, x->block) * (down + transpose + across);
 }
 
 const rp_route rp_rows_route = {"rows", suits, takes, cost, run};

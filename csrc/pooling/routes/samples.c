@@ -10,10 +10,8 @@
 enum { CELLS_A_SAMPLE = 6 };
 /* For `interrupted`: the work of a sample, and of a cell or a bin, on one line of channels. */
 enum { SAMPLE_WORK = 4, LINE_WORK = 1 };
-/* The largest tile whose offsets fit 32 bits. */
-enum { MOST_LINES = INT32_MAX / LINE };
 
-/* One walk over a region's boxes. The tile's first line is zeros, for samples off the map. */
+/* One walk over a region's boxes. The line before the tile is zeros, for samples off the map. */
 typedef struct {
     rp_region region;
     bool tiled;
@@ -34,43 +32,15 @@ static ptrdiff_t kept_samples(const rp_run *r, const rp_box *box) {
     return (ptrdiff_t)each * bin_count(r);
 }
 
-/* Leftovers in the unused lanes could be subnormal, which some CPUs multiply slowly. */
-INLINE void clear_unused_lanes(const pass *p, char *lines, ptrdiff_t count) {
-    if (p->x.channels < LINE_FLOATS)
-        memset(lines, 0, (size_t)count * LINE);
-}
-
-INLINE void widen(const rp_run *r, char *lines, ptrdiff_t count) {
-    if (r->job->x.type != RP_F32)
-        r->loops.enter_lanes(r->job->x.type, SUM_F32, r->job->op->input_zero, lines, count);
-}
-
-static void fill_slots(const rp_run *r, const pass *p, rp_range rows) {
-    const rp_region *region = &p->region;
-    for (ptrdiff_t row = rows.start; row < rows.stop; row++) {
-        const rp_range span = r->w.spans[row - region->top];
-        if (range_size(span) <= 0)
-            continue;
-        const ptrdiff_t slot = (row - region->top) % region->slots;
-        char *lines =
-            r->w.tiles + (1 + slot * region->slot_lines + span.start - region->left) * LINE;
-        clear_unused_lanes(p, lines, range_size(span));
-        read_patch(&r->loops, &p->x, (patch){region->image, row, span.start, range_size(span)},
-                   lines, r->job->x.row_stride);
-        widen(r, lines, range_size(span));
-        interrupted(r->interrupt, range_size(span) * LINE_WORK);
-    }
-}
-
 /* Turns the cells of some samples into offsets in the tile. */
 static void point_into_tile(const rp_region *region, const rp_box *box, rp_sample *s,
                             ptrdiff_t count) {
     const int32_t slots = (int32_t)region->slots, pitch = (int32_t)region->slot_lines * LINE;
     const int32_t first = (int32_t)(box->y.low - region->top) % slots - box->y.low;
-    const int32_t before = (int32_t)region->left - 1;
+    const int32_t before = (int32_t)region->left;
     for (; count > 0; count--, s++) {
         if (s->top < 0) {
-            s->top = 0;
+            s->offsets[0] = s->offsets[1] = s->offsets[2] = s->offsets[3] = -LINE;
             continue;
         }
         const int32_t upper = s->top + first, lower = s->bottom + first;
@@ -125,7 +95,9 @@ static void reduce_placed(const rp_run *r, const pass *p, const rp_box *box, rp_
             gather_as(2, r, p, samples, count);
         else
             gather_as(1, r, p, samples, count);
-        widen(r, r->w.folded, 4 * count);
+        if (p->x.size < 4)
+            r->loops.enter_lanes(r->job->x.type, SUM_F32, r->job->op->input_zero, r->w.folded,
+                                 4 * count);
     }
     r->loops.reduce_samples(r->job->op->reduce, p->tiled ? r->w.tiles : r->w.folded, samples,
                             length, bins, to);
@@ -221,7 +193,7 @@ static bool tile_pays(const rp_run *r, const rp_region *region) {
     float samples = 0;
     for (ptrdiff_t position = region->start; position < region->stop; position++)
         samples += (float)bin_samples(grid_of(r, box_in_order(&r->w, position)));
-    return (int64_t)region->slots * region->slot_lines < least(r->w.tile_lines, MOST_LINES) &&
+    return !region->oversized && tile_bytes(region) < INT32_MAX &&
            (float)region->cells <= CELLS_A_SAMPLE * samples * (float)bin_count(r);
 }
 
@@ -238,7 +210,9 @@ static void pool_region(const rp_run *r, pass *p) {
             const rp_box *box = box_in_order(&r->w, i);
             const ptrdiff_t kept = keeps ? kept_samples(r, box) : 0;
             if (filled < box->y.high) {
-                fill_slots(r, p, (rp_range){filled, box->y.high});
+                rp_fill_slots(r, region, &p->x, 1, (rp_range){filled, box->y.high},
+                              r->job->x.row_stride);
+                interrupted(r->interrupt, (box->y.high - filled) * region->slot_lines * LINE_WORK);
                 filled = box->y.high;
             }
             if (kept && c == r->channels.start) {
@@ -253,7 +227,7 @@ static void pool_region(const rp_run *r, pass *p) {
 
 static void run(const rp_run *r, ptrdiff_t count) {
     pass p;
-    memset(r->w.tiles, 0, LINE);
+    memset(r->w.tiles - LINE, 0, LINE);
     memset(r->w.folded, 0, 4 * SHORT_BIN * LINE);
     rp_region_walk walk = rp_order_regions(r, count);
     while (walk.next < count) {
@@ -268,7 +242,5 @@ static void run(const rp_run *r, ptrdiff_t count) {
 }
 
 static bool suits(const rp_run *r) { return !is_separable(r->job->op); }
-static bool takes(const rp_run *r, const rp_box *box) { return (void)r, (void)box, true; }
-static float cost(const rp_run *r, const rp_box *box) { return (void)r, (void)box, 0; }
 
-const rp_route rp_samples_route = {"samples", suits, takes, cost, run};
+const rp_route rp_samples_route = {"samples", suits, NULL, NULL, run};

@@ -37,7 +37,8 @@ INLINE void aim_strip(rp_strip *s, const char *from, ptrdiff_t columns) {
         s->walks = ceil_div(columns * s->width, s->unit), s->to_step = s->walks * s->unit;
 }
 
-/* Where a box's samples are far apart, most of its columns are never used. */
+/* Where a box's samples are far apart, most of its columns are never used. Skipping them wins on
+ * the `large_map_whole` shape of the `sweep` suite, and on `crops`. */
 INLINE bool has_unused_columns(const rp_strip *s, const rp_axis *x) {
     enum { SKIPPED_UNITS = 3 }; /* for each bin, which pay for starting on more parts */
     return (axis_cells(x) - axis_taps(x)) * s->cell_pitch >
@@ -45,13 +46,16 @@ INLINE bool has_unused_columns(const rp_strip *s, const rp_axis *x) {
            s->planes == 1;
 }
 
-/* Returns the next run of columns that are, from the tap at `*tap` on, and moves that past them. */
-INLINE rp_range next_columns(const rp_tap **tap, const rp_tap *end) {
+/* Points a strip at the adjacent columns that the taps from `*tap` on use, moves `*tap` past those
+ * taps, and returns the first column. `from` is at the box's first. */
+INLINE ptrdiff_t aim_at_used_columns(rp_strip *s, const char *from, ptrdiff_t cell_stride,
+                                     const rp_tap **tap, const rp_tap *end) {
     const int32_t first = (*tap)->cell;
     int32_t last = first;
     while (++*tap < end && (uint32_t)((*tap)->cell - last) <= 1)
         last = (*tap)->cell;
-    return (rp_range){first, last + 1};
+    aim_strip(s, from + first * cell_stride, last + 1 - first);
+    return first;
 }
 
 /* Runs a fold whose `from` is the map, in the lanes of `lanes`. A step is read whole, but never

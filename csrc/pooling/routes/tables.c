@@ -8,7 +8,7 @@ enum { LINES_TO_BUILD = 6, UNCACHED = 3 };
 INLINE ptrdiff_t paired_length(const rp_axis *axis) { return (axis->length + 1) / 2; }
 
 static bool tables_pay(const rp_run *r, const rp_region *region) {
-    const ptrdiff_t lines = TABLES * region->slots * region->table_lines;
+    const int64_t lines = (int64_t)TABLES * region->slots * region->table_lines;
     if (!takes_maximum(r->job->op) || r->job->argmax.data || lines > r->w.tile_lines)
         return false;
     int64_t without = 0, with = LINES_TO_BUILD * region->cells;

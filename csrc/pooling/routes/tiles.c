@@ -15,36 +15,6 @@ typedef struct {
     slice x[MOST_TILES], out[MOST_TILES], argmax[MOST_TILES];
 } pass;
 
-INLINE void repack_row(const rp_run *r, const pass *p, ptrdiff_t n, patch cells, char *lines) {
-    /* Leftovers in the unused lanes could be subnormal, which some CPUs multiply slowly. */
-    if (p->x[n].channels < LINE_FLOATS && r->on_tiles == SUM_F32)
-        memset(lines, 0, (size_t)cells.cells * LINE);
-    read_patch(&r->loops, p->x + n, cells, lines, p->lookahead);
-    if (r->job->x.type != RP_F32)
-        r->loops.enter_lanes(r->job->x.type, r->on_tiles, r->job->op->input_zero, lines,
-                             cells.cells);
-}
-
-/* Brings some rows of the map into the tiles. */
-NOINLINE void fill_slots(const rp_run *r, const pass *p, rp_range rows) {
-    const rp_region *region = &p->region;
-    const ptrdiff_t pitch = region->slot_lines * LINE, ring = region->slots * pitch;
-    ptrdiff_t slot = (rows.start - region->top) % region->slots * pitch;
-    for (ptrdiff_t row = rows.start; row < rows.stop;
-         row++, slot = slot + pitch < ring ? slot + pitch : 0) {
-        const rp_range span = r->w.spans[row - region->top];
-        const patch cells = {region->image, row, span.start, range_size(span)};
-        for (ptrdiff_t n = 0; n < p->count && cells.cells > 0; n++) {
-            char *column = r->w.tiles + n * p->tile_bytes + (span.start - region->left) * LINE;
-            repack_row(r, p, n, cells, column + slot);
-            if (region->has_tables)
-                r->loops.build_tables[r->on_tiles](column + slot,
-                                                   column + (slot ? slot : ring) - pitch,
-                                                   region->table_lines * LINE, cells.cells);
-        }
-    }
-}
-
 /* What stays the same from one box of a pass to the next is filled in once. */
 typedef struct {
     rp_band band;
@@ -84,7 +54,8 @@ NOINLINE void reduce_oversized(const rp_run *r, const pass *p, ptrdiff_t n, cons
         for (ptrdiff_t t = 0; t < box->y.length; t++, one->rows++) {
             patch cells = {box->image, box->y.low + one->rows->cell, box->x.low,
                            axis_cells(&box->x)};
-            repack_row(r, p, n, cells, r->w.tiles);
+            read_into_lanes(&r->loops, p->x + n, r->on_tiles, r->job->op->input_zero, cells,
+                            r->w.tiles, p->lookahead);
             z.down.resume = one->resume = t > 0;
             if (r->job->argmax.data)
                 r->loops.scan(one);
@@ -223,7 +194,8 @@ NOINLINE void run_pass(const rp_run *r, const pass *p) {
         if (position < last_prefetch)
             prefetch_plans(&r->w, position + 1);
         if (filled < box->y.high) {
-            fill_slots(r, p, (rp_range){filled, box->y.high});
+            rp_fill_slots(r, &p->region, p->x, p->count, (rp_range){filled, box->y.high},
+                          p->lookahead);
             filled = box->y.high;
         }
         if (usual && !box->has_empty_bins) {
@@ -267,8 +239,7 @@ static void add_tile(const rp_run *r, pass *p, ptrdiff_t channel) {
         p->argmax[n] = slice_of(&job->argmax, channel, channels);
     const slice *out = p->out + n;
     const ptrdiff_t bytes = r->line_channels * out->size;
-    /* It must follow the others in the output, as a whole, and argmax must lie as the output does.
-     */
+    /* Bins are stored directly only as whole lines that follow the other tiles' in the output. */
     if (p->unstaged == n && (needs_no_conversion(r, &p->region) || sums_to_halves(r)) &&
         channels == r->line_channels && out->before + bytes <= job->out.block * out->size &&
         out->first - p->out->first == n * bytes &&
@@ -282,7 +253,7 @@ static void run(const rp_run *r, ptrdiff_t count) {
     p.lookahead = ceil_div(LOOKAHEAD, row_stride) * row_stride;
     for (rp_region_walk walk = rp_order_regions(r, count); rp_next_region(r, &walk, &p.region);) {
         const ptrdiff_t tiles = tiles_a_pass(r, &p.region);
-        p.tile_bytes = p.region.oversized ? 0 : p.region.slots * p.region.slot_lines * LINE;
+        p.tile_bytes = p.region.oversized ? 0 : tile_bytes(&p.region);
         for (ptrdiff_t channel = r->channels.start; channel < r->channels.stop;) {
             for (p.count = p.unstaged = 0; p.count < tiles && channel < r->channels.stop;
                  channel += r->line_channels)
@@ -293,7 +264,6 @@ static void run(const rp_run *r, ptrdiff_t count) {
 }
 
 static bool suits(const rp_run *r) { return !r->job->op->position_sensitive; }
-static bool takes(const rp_run *r, const rp_box *box) { return (void)r, (void)box, true; }
 
 /* Instructions for each of these, on one tile. */
 enum {
@@ -325,4 +295,4 @@ static float cost(const rp_run *r, const rp_box *box) {
            (VISIT + own * repack + reduce + (staged ? STAGED_BIN * bins : 0));
 }
 
-const rp_route rp_tiles_route = {"tiles", suits, takes, cost, run};
+const rp_route rp_tiles_route = {"tiles", suits, NULL, cost, run};

@@ -112,8 +112,10 @@ def check_columns(deltas: Array, classes: int, background: int, has_priors: bool
             )
         # Either output may hold a background that the other lacks, though none was stated. Eight
         # columns are too common to be taken for that.
-        if width in (4 * classes, 4 * foreground) or (width > 8 and abs(width - 4 * classes) == 4):
+        one_off = background < 0 and width > 8 and abs(width - 4 * classes) == 4
+        if width in (4 * classes, 4 * foreground) or one_off:
             raise ValueError(
                 f"deltas of shape {deltas.shape} have four columns for each class: reshape them to "
                 f"({count}, {width // 4}, 4), or pass deltas[:, :4] if the rest are not boxes"
+                + (". One output has a class more: cut it, or state background" if one_off else "")
             )

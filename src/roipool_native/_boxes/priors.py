@@ -96,6 +96,11 @@ def prior_box(
     larges = _sizes("max_sizes", max_sizes, truncate_sizes)
     if not smalls:
         raise ValueError("min_sizes must not be empty")
+    if max(image) < min(smalls) <= min(cells) and not np.any(step):
+        raise ValueError(
+            f"feature_size {cells} and min_sizes exceed image_size {image}: the map's size comes "
+            "first. State step if they are meant"
+        )
     if len(larges) not in (0, len(smalls)):
         raise ValueError(
             f"max_sizes must be empty or as long as min_sizes ({len(smalls)}), got {len(larges)}"

@@ -78,10 +78,11 @@ class Scoring(NamedTuple):
 
     def for_ranks(self) -> Scoring:
         """Return the scoring of a table of those values, with NaN where there is no candidate."""
-        return Scoring(NO_QUANT, self.activation, False, -1, -math.inf, None, True)
+        activation = "sigmoid" if self.activation == "sigmoid" else None
+        return Scoring(NO_QUANT, activation, False, -1, -math.inf, None, True)
 
     def for_block(self, left: int, width: int) -> Scoring:
-        """Return the scoring of some columns of checked scores. Not for a softmax."""
+        """Return the scoring of some columns of checked scores. A softmax needs them all."""
         each = self.class_thresholds
         return self._replace(
             assumes_probabilities=False,

@@ -51,7 +51,8 @@ class Suppression(NamedTuple):
             return found
         scores = readable(scores)
         # The blocks leave the value that each survivor is ranked by, and NaN for the rest.
-        ranks = np.full(scores.shape, np.nan, "f8" if scores.itemsize == 8 else "f4")
+        wide = scores.itemsize == 8 or self.scoring.activation == "softmax"
+        ranks = np.full(scores.shape, np.nan, "f8" if wide else "f4")
         if self.agnostic:
             return self._by_rows(scores, ranks)
         return self._by_columns(scores, ranks)
@@ -60,7 +61,7 @@ class Suppression(NamedTuple):
         """Tell whether candidates can be thinned without seeing them all."""
         return (
             self.scoring.multi_label
-            and self.scoring.activation != "softmax"
+            and (self.agnostic or self.scoring.activation != "softmax")
             and scores.shape[1] > 1
             and self.top_k >= scores.size
             and not (self.agnostic and (self.by_class or self.weighted))

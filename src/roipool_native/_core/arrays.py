@@ -17,12 +17,3 @@ def dense_floats(name: str, value: Any) -> Floats:
         return array
     with np.errstate(all="ignore"):
         return np.array(array, np.float32, order="C")
-
-
-def four_columns(name: str, value: Any) -> Floats:
-    array = dense_floats(name, value)
-    if array.shape == (0,):
-        return array.reshape(0, 4)
-    if array.ndim != 2 or array.shape[1] != 4:
-        raise ValueError(f"{name} must have shape (n, 4), got {array.shape}")
-    return array

@@ -29,10 +29,8 @@ cdef extern from "core/cpu.h" nogil:
 
 
 cdef extern from "core/interrupt.h" nogil:
-    ctypedef bint c_bool "bool"
-
     ctypedef struct rp_interrupt:
-        c_bool (*poll)() noexcept nogil
+        int (*poll)() except -1 nogil
         int64_t work
         bint raised
 

@@ -1,18 +1,19 @@
 # Ctrl-C for a C loop: give it `watch_signals()`, and call `raise_if_interrupted` afterwards.
-from .c_api cimport c_bool, rp_interrupt
+from cpython.exc cimport PyErr_CheckSignals
+
+from .c_api cimport rp_interrupt
 
 
-cdef extern from "Python.h":
-    # Declared without `except`, so that a handler's exception stays set.
-    int run_signal_handlers "PyErr_CheckSignals"()
+cdef inline int raise_if_stopped() except -1 with gil:
+    from roipool_native._core.threads import raise_if_abandoned
 
-
-cdef inline c_bool signal_handler_raised() noexcept with gil:
-    return run_signal_handlers() < 0
+    PyErr_CheckSignals()
+    raise_if_abandoned()
+    return 0
 
 
 cdef inline rp_interrupt watch_signals() noexcept nogil:
-    return rp_interrupt(signal_handler_raised, 0, False)
+    return rp_interrupt(raise_if_stopped, 0, False)
 
 
 cdef extern from *:

@@ -25,6 +25,11 @@ def as_quant(name: str, value: Any) -> Quant | None:
     parts = arguments.items(value)
     if len(parts) != 2:
         raise ValueError(f"{name} must be (scale, zero_point), got {brief(value)}")
+    if len(arguments.items(parts[0])) > 1:
+        raise ValueError(
+            f"{name} must have one scale for the whole tensor, got {brief(parts[0])}; "
+            "dequantize an array that has a scale for each channel"
+        )
     # Some runtimes report the zero point as a float.
     zero = arguments.real(f"{name}'s zero point", parts[1])
     if not (zero.is_integer() and -(2**15) <= zero < 2**16):

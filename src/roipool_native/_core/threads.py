@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from _queue import SimpleQueue
 from _thread import RLock, start_new_thread
 from collections import deque
@@ -75,6 +76,19 @@ _pool = cache(_Pool)
 os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+class _Worker(threading.local):
+    errors: Collection[BaseException] = ()  # of the job that this worker is helping with
+
+
+_worker = _Worker()
+
+
+def raise_if_abandoned() -> None:
+    """Stand in for Ctrl-C on a worker, since signals reach only the main thread."""
+    if _worker.errors:
+        raise KeyboardInterrupt
+
+
 def run_windows(
     task: Callable[[_Window, int], None], windows: Iterable[_Window], threads: int
 ) -> None:
@@ -110,16 +124,17 @@ def run_windows(
                 os.sched_setaffinity(0, cpus)
         if working[thread_id].acquire(blocking=False):
             try:
+                _worker.errors = errors
                 work(thread_id)
             except BaseException as error:
                 errors.append(error)
             finally:
                 working[thread_id].release()
 
-    def stop() -> None:
-        pending.clear()
+    def stop(error: BaseException) -> None:
+        errors.append(error)
         _take(working.values())
-        pending.clear()  # a worker may have put its window back
+        pending.clear()
 
     try:
         try:
@@ -132,11 +147,11 @@ def run_windows(
             work(0)  # what a worker has left
             if errors:
                 raise errors[0]
-        except BaseException:
-            stop()
+        except BaseException as error:
+            stop(error)
             raise
-    except BaseException:  # a second signal can arrive before the handler above has begun
-        stop()
+    except BaseException as error:  # a second signal can come before the handler above has begun
+        stop(error)
         raise
     finally:
         errors.clear()  # their tracebacks hold the list, and the arrays

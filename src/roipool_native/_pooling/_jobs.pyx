@@ -118,6 +118,13 @@ cdef (ptrdiff_t, ptrdiff_t) bounds(part, Py_ssize_t size, str name) except *:
     return start, stop
 
 
+cdef c.rp_window window_in(const rp_tensor *out, rois, channels) except *:
+    cdef c.rp_window window
+    window.roi_start, window.roi_stop = bounds(rois, out.count, "rois")
+    window.channel_start, window.channel_stop = bounds(channels, out.channels, "channels")
+    return window
+
+
 cdef struct Box:
     double left, top, right, bottom
 
@@ -225,17 +232,9 @@ cdef class Job:
         self.sees_ctrl_c = not c.is_separable(&op.op)
         self.planning_work = planning_work(&self.job)
 
-    cdef c.rp_window window(self, rois, channels) except *:
-        cdef c.rp_window window
-        window.roi_start, window.roi_stop = bounds(rois, self.job.out.count, "rois")
-        window.channel_start, window.channel_stop = bounds(
-            channels, self.job.out.channels, "channels"
-        )
-        return window
-
     def check(self, rois, channels):
         """Check a window and its boxes, and return about how many values it reads and writes."""
-        cdef c.rp_window window = self.window(rois, channels)
+        cdef c.rp_window window = window_in(&self.job.out, rois, channels)
         cdef double work = self.planning_work * (window.roi_stop - window.roi_start)
         if self.op.scale_is_default:
             check_scale(&self.job, window)
@@ -244,7 +243,7 @@ cdef class Job:
 
     def run(self, rois, channels, sharers, double limit=INFINITY):
         """Do as `check`, then compute the window if its work is below `limit`."""
-        cdef c.rp_window window = self.window(rois, channels)
+        cdef c.rp_window window = window_in(&self.job.out, rois, channels)
         if self.op.scale_is_default:
             check_scale(&self.job, window)
         cdef int threads = max(1, min(sharers, 1024))
@@ -277,6 +276,21 @@ cdef class Job:
         for row in range(start, stop):
             work[row - start] = self.work_of(row) + self.planning_work
         return works
+
+    def has_boxes_in_cells(self):
+        """Tell whether every box, rows of zeros apart, fits the map in cells but not in fractions."""
+        cdef const rp_matrix *rois = &self.job.rois
+        cdef ptrdiff_t row, first = names_images(&self.job)
+        cdef double right, bottom
+        cdef bint found = False
+        for row in range(rois.rows):
+            right = fmax(value_at(rois, row, first), value_at(rois, row, first + 2))
+            bottom = fmax(value_at(rois, row, first + 1), value_at(rois, row, first + 3))
+            if right or bottom:
+                found = right <= self.job.x.width and bottom <= self.job.x.height
+                if not (found and fmax(right, bottom) > FAR_MAPS):
+                    return False
+        return found
 
     def covered(self):
         """Return (image, top, bottom, left, right) of the cells that each box can read, if any."""
@@ -313,11 +327,7 @@ cdef class Gradient:
         self.scratch_bytes = c.rp_gradient_scratch(&self.job)
 
     def run(self, images, channels):
-        cdef c.rp_window window
-        window.roi_start, window.roi_stop = bounds(images, self.job.out.count, "rois")
-        window.channel_start, window.channel_stop = bounds(
-            channels, self.job.out.channels, "channels"
-        )
+        cdef c.rp_window window = window_in(&self.job.out, images, channels)
         cdef Scratch scratch = scratch_of(self.scratch_bytes)
         with nogil:
             c.rp_pool_gradient(&self.job, window, scratch.data)
@@ -356,11 +366,7 @@ cdef class AlignGradient:
         return works
 
     def run(self, const int64_t[::1] rows, const int64_t[::1] starts, images, channels):
-        cdef c.rp_window window
-        window.roi_start, window.roi_stop = bounds(images, self.job.x.count, "rois")
-        window.channel_start, window.channel_stop = bounds(
-            channels, self.job.x.channels, "channels"
-        )
+        cdef c.rp_window window = window_in(&self.job.x, images, channels)
         cdef Scratch scratch = scratch_of(self.scratch_bytes)
         cdef rp_interrupt interrupt = watch_signals()
         cdef c.rp_status status

@@ -37,6 +37,7 @@ cdef class Tensor(Operand):
             raise ValueError(
                 f"{name} must have {dimensions} dimensions in layout {layout}, "
                 f"got shape {array.shape}"
+                + ("; blocks of channels are layout='NC1HWC0'" if self.view.ndim == 5 else "")
             )
         cdef const Py_ssize_t *shape = self.view.shape
         cdef int channel = 1, row = 2, column = 3

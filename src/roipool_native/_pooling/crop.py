@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from .._core import arguments
+from .._core.arguments import FLOAT32_MAX
 from .._core.types import Array, ArrayLike, DTypeLike, Quant, Rois, Size
 from . import _operands, jobs
 from .info import DEFAULT_LAYOUT, ROIAlignInfo
 from .scheduler import run_job
 
-LARGEST_FLOAT = float(np.finfo(np.float32).max)
+DEFAULT_FILL: float = arguments.DefaultFloat(0)
 
 
 def crop_and_resize(
@@ -19,7 +18,7 @@ def crop_and_resize(
     output_size: Size,
     *,
     method: str = "bilinear",
-    extrapolation_value: float = 0.0,
+    extrapolation_value: float = DEFAULT_FILL,
     layout: str = DEFAULT_LAYOUT,
     out_layout: str | None = None,
     input_quant: Quant | None = None,
@@ -43,7 +42,8 @@ def crop_and_resize(
         Samples as (Ph, Pw). A side of 1 samples the middle of the box.
     method : {"bilinear", "nearest"}
     extrapolation_value : float
-        The result off the map: a finite real value, which is quantized like any other.
+        The result off the map: a finite real value, which is quantized like any other. Unless it
+        is stated, boxes that are plainly in pixels are refused.
     layout, out_layout, input_quant, output_quant, out_dtype, out, threads
         As for `roi_align`.
 
@@ -66,8 +66,15 @@ def crop_and_resize(
         out_dtype=out_dtype,
     )
     method = arguments.choice("method", method, ("bilinear", "nearest"))
-    fill = arguments.real("extrapolation_value", extrapolation_value, -LARGEST_FLOAT, LARGEST_FLOAT)
+    fill = arguments.real("extrapolation_value", extrapolation_value, -FLOAT32_MAX, FLOAT32_MAX)
     features = _operands.input_tensor("x", x, info.layout)
     boxes = _operands.roi_matrix(rois, features.count)
     output = jobs.align_output(info, features, boxes, out)
-    return run_job(jobs.crop_job(info, features, boxes, output, method, fill), info.layout, threads)
+    job = jobs.crop_job(info, features, boxes, output, method, fill)
+    if extrapolation_value is DEFAULT_FILL and job.has_boxes_in_cells():
+        raise ValueError(
+            "rois must be fractions of the map, but they look like pixels: divide x by "
+            f"{features.width - 1} and y by {features.height - 1}, or state extrapolation_value "
+            "if they do reach that far beyond it"
+        )
+    return run_job(job, info.layout, threads)

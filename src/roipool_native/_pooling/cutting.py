@@ -12,8 +12,9 @@ from collections.abc import Callable
 
 from .._core.threads import thread_count
 from .._core.types import CACHE_LINE, Array
+from ._jobs import Job
 from ._operands import Tensor
-from .window import Window, split_range
+from .window import Window, split_range, window_ranges
 
 # Less than this does not pay for a second thread.
 WORK_FOR_TWO = 6e6
@@ -36,13 +37,17 @@ def channel_unit(source: Tensor, target: Tensor) -> int:
     return 4 * line if max(source.block, target.block) > line else line
 
 
-def is_too_heavy(row_works: Array, channels: int) -> bool:
-    """Tell whether some row is too much for one window, even with only a line of its channels.
-
-    A loop that watches for Ctrl-C itself is then run whole, on the calling thread, which sees it.
-    """
-    line = CACHE_LINE // 4
-    return float(row_works.max(initial=0)) * line > 2 * WORK_PER_WINDOW * max(channels, line)
+def job_windows(job: Job, window: Window | None, work: float, threads: int) -> list[Window]:
+    """Cut a window of a job, or all of it, for so many threads and for Ctrl-C."""
+    rows, channels = window_ranges(window)
+    rows = range(job.out.count) if rows is None else rows
+    channels = range(job.out.channels) if channels is None else channels
+    threads, unit = threads_for(work, threads), channel_unit(job.x, job.out)
+    # A channels-last map is read fastest in whole cells, and only cutting rows divides planning.
+    whole_cells = job.x.block == job.x.channels and len(rows) >= 4 * threads
+    if whole_cells or job.planning_work * len(rows) > WORK_PER_WINDOW:
+        unit = max(unit, len(channels))
+    return cut(rows, channels, unit, 0 if job.sees_ctrl_c else work, job.row_work, threads)
 
 
 def cut(
@@ -55,8 +60,9 @@ def cut(
 ) -> list[Window]:
     """Return windows of about equal work, as many for each thread.
 
-    Windows with other channels each plan the boxes again, and those with other rows each read the
-    map again, which costs more. So rows are cut as far as runs of `unit` channels do not go round.
+    `work` is what no Ctrl-C would stop: 0 for a loop that watches for it. Cutting channels repeats
+    the planning of the boxes, and cutting rows repeats the reading of the map, which costs more. So
+    channels are cut first, into runs of `unit`, and rows only if that gives too few windows.
     """
     if not (rows and channels):
         return []

@@ -15,7 +15,6 @@ from ._operands import Tensor
 from .info import DEFAULT_LAYOUT, DEFAULT_SCALE, ROIAlignInfo
 from .layouts import LAYOUTS
 from .scheduler import run_each
-from .window import Window
 
 # A value that the gradient scatters costs about as much as this many that pooling reads.
 SCATTER_WORK = 16
@@ -161,13 +160,10 @@ def roi_align_backward(
     rows, starts = _rows_by_image(boxes, output.count)
     before = np.append(0, box_works[rows].cumsum())[starts]
     works = np.diff(before) + float(output.height * output.width) * grad.channels
-    work = float(works.sum())
-    threads = cutting.threads_for(work, threads)
+    threads = cutting.threads_for(float(works.sum()), threads)
     images, channels = range(output.count), range(grad.channels)
-    windows = [Window(images, channels)]
-    if threads > 1 and not cutting.is_too_heavy(works, grad.channels):
-        unit = cutting.channel_unit(output, output)
-        windows = cutting.cut(images, channels, unit, work, lambda _: works, threads)
+    unit = cutting.channel_unit(output, output)
+    windows = cutting.cut(images, channels, unit, 0, lambda _: works, threads)
     run_each(
         lambda part, _: job.run(rows, starts, part.rois, part.channels),
         windows,

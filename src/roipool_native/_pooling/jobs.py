@@ -79,12 +79,12 @@ def align_output(info: ROIAlignInfo, x: Tensor, rois: Matrix, out: Any) -> Tenso
     dtype: Any = info.out_dtype
     if dtype is None:
         dtype = x.dtype
-        if (
-            dtype is not FLOAT32
-            and out is not None
-            and _buffers.in_place("out", out).dtype == FLOAT32
-        ):
-            dtype = FLOAT32
+        if dtype is not FLOAT32 and out is not None:
+            given = _buffers.in_place("out", out).dtype
+            if given == FLOAT32:
+                dtype = FLOAT32
+            elif given != dtype:
+                raise TypeError(f"out must be {dtype}, got {given}, unless out_dtype says so")
     return _operands.output_for(info, x, rois, out, dtype, x.channels)
 
 

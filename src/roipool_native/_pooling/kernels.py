@@ -8,12 +8,12 @@ from typing import Any, NoReturn, cast
 from .._core._buffers import Matrix
 from .._core.arguments import brief
 from .._core.types import ArrayLike
-from . import _operands, jobs
+from . import _operands, cutting, jobs
 from ._jobs import Job
 from ._operands import Tensor
 from .binding import Binding
 from .info import Info, ROIAlignInfo, ROIPoolingInfo
-from .window import ThreadInfo, Window
+from .window import ThreadInfo, Window, window_ranges
 
 
 class _Unconfigured:
@@ -21,14 +21,6 @@ class _Unconfigured:
         if name.startswith("_"):  # help() and debuggers probe for such names
             raise AttributeError(name)
         raise RuntimeError("the kernel is not configured: call configure() first")
-
-
-def window_ranges(window: Window | None) -> tuple[range | None, range | None]:
-    if window is None:
-        return None, None
-    if not isinstance(window, Window):
-        raise TypeError(f"window must be a Window, got {brief(window)}")
-    return window.rois, window.channels
 
 
 class Kernel:
@@ -92,7 +84,11 @@ class Kernel:
         else:
             raise TypeError(f"thread_info must be a ThreadInfo, got {brief(thread_info)}")
         rows, channels = window_ranges(window)
-        self._binding.job(x, rois, out).run(rows, channels, sharers)
+        job, limit = self._binding.job(x, rois, out), 2 * cutting.WORK_PER_WINDOW
+        work = job.run(rows, channels, sharers, limit)
+        if work >= limit:  # it was only checked: Ctrl-C would have had to wait
+            for part in cutting.job_windows(job, window, work, 1):
+                job.run(part.rois, part.channels, sharers)
 
 
 def _inputs(x: Any, rois: Any, out: Any, info: Any, kind: type[Info]) -> tuple[Tensor, Matrix]:

@@ -14,8 +14,8 @@ from .._core.types import Array, ArrayLike
 from . import cutting
 from ._jobs import Job
 from .copies import copy_covered
-from .kernels import Kernel, window_ranges
-from .window import ThreadInfo, Window
+from .kernels import Kernel
+from .window import ThreadInfo, Window, window_ranges
 
 T = TypeVar("T")
 
@@ -36,20 +36,6 @@ def run_each(
         run_windows(task, windows, count)
     finally:
         trim_scratch()
-
-
-def _windows(job: Job, window: Window | None, work: float, threads: int) -> list[Window]:
-    rows, channels = window_ranges(window)
-    rows = range(job.out.count) if rows is None else rows
-    channels = range(job.out.channels) if channels is None else channels
-    if job.sees_ctrl_c and cutting.is_too_heavy(job.row_work(rows), job.out.channels):
-        return [Window(rows, channels)]
-    threads, unit = cutting.threads_for(work, threads), cutting.channel_unit(job.x, job.out)
-    # A channels-last map is read fastest in whole cells, and only cutting rows divides planning.
-    whole_cells = job.x.block == job.x.channels and len(rows) >= 4 * threads
-    if whole_cells or job.planning_work * len(rows) > cutting.WORK_PER_WINDOW:
-        unit = max(unit, len(channels))
-    return cutting.cut(rows, channels, unit, work, job.row_work, threads)
 
 
 def schedule(
@@ -102,7 +88,7 @@ def schedule(
             kernel.run(window, **arrays)
         else:
             threads = cutting.threads_for(work, threads)
-            windows = _windows(job, window, work, threads)
+            windows = cutting.job_windows(job, window, work, threads)
             run_each(partial(kernel.run, **arrays), windows, threads, job.scratch_bytes)
     finally:
         kernel._schedules.remove(process)
@@ -135,9 +121,14 @@ def run_levels(levels: list[Job], layout: str, threads: int | None) -> Array:
 
 def _run_checked(works: dict[Job, float], threads: int | None) -> None:
     threads = cutting.threads_for(sum(works.values()), threads)
+    parts = [
+        (job, window)
+        for job, work in works.items()
+        for window in cutting.job_windows(job, None, work, threads)
+    ]
     run_each(
         lambda part, info: part[0].run(part[1].rois, part[1].channels, info.num_threads),
-        [(job, part) for job, work in works.items() for part in _windows(job, None, work, threads)],
+        parts,
         threads,
         max(job.scratch_bytes for job in works),
     )

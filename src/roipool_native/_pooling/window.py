@@ -96,3 +96,11 @@ class ThreadInfo:
     def __post_init__(self) -> None:
         threads = arguments.integer("num_threads", self.num_threads, 1)
         arguments.integer("thread_id", self.thread_id, 0, threads - 1)
+
+
+def window_ranges(window: Window | None) -> tuple[range | None, range | None]:
+    if window is None:
+        return None, None
+    if not isinstance(window, Window):
+        raise TypeError(f"window must be a Window, got {brief(window)}")
+    return window.rois, window.channels
