@@ -22,6 +22,8 @@ export CCACHE_NOHASHDIR := 1
 # Under QEMU, compiling NumPy and pytest anew in every process would take longer than most tests.
 unexport PYTHONDONTWRITEBYTECODE
 
+# A built-in rule would try to make the folder loops/ out of loops.c.
+MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .PHONY: help test demo faces objects api check-api pictures lint clean
 

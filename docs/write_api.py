@@ -108,7 +108,8 @@ def describe(name: str, thing: Any) -> Iterator[str]:
     for part, member in _members(thing) if inspect.isclass(thing) else ():
         yield f"#### {name}.{part}".replace("_", r"\_" if part == "__call__" else "_")
         if inspect.isfunction(member):
-            yield signature(part, member, bound=True)
+            static = isinstance(inspect.getattr_static(thing, part), staticmethod)
+            yield signature(part, member, bound=not static)
         yield from markdown(member.__doc__ or "")
 
 

@@ -2,7 +2,7 @@
 
 ARM_SITE := build/arm/abi3/site
 ARM_WHEELS := abi3 cp310 cp39 musl
-ARM_TESTS := test-a53 test-a76 test-cp39 test-cp310 $(if $(filter aarch64,$(shell uname -m)),test-board)
+ARM_TESTS := test-a53 test-a76 test-cp39 test-cp310 $(if $(filter aarch64-%,$(shell $(CC) -dumpmachine)),test-board)
 
 EXPECT_NEON := ROIPOOL_EXPECT_BACKEND=neon
 NEON_ONLY := $(EXPECT_NEON) ROIPOOL_TEST_BACKENDS=neon
