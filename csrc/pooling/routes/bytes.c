@@ -23,10 +23,12 @@ enum { TRIES = 4 };
  * that of any group, and its rounding, with that of the factor, costs at most one step of it. */
 INLINE float common_scale(const rp_operator *op) { return op->gain / 118; }
 
-INLINE int common_factor(const rp_job *job, float scale) {
-    const float one = job->x.type == RP_U8 ? 0x1p16f : 0x1p15f;
-    return (int)most((int)(scale * (one / common_scale(job->op)) + 0.5f), 1);
+/* What turns a scale into the factor that brings its sums to the common one. */
+INLINE float to_common(const rp_job *job) {
+    return (job->x.type == RP_U8 ? 0x1p16f : 0x1p15f) / common_scale(job->op);
 }
+
+INLINE int rounded_factor(float factor) { return (int)most((int)(factor + 0.5f), 1); }
 
 /* Each tap of the second fold rounds a weight and a product, by 1/128 each. The rest is for the
  * bias, the halving of unsigned sums, and float32's own errors. */
@@ -112,7 +114,7 @@ NOINLINE void sum_in_groups(const rp_run *r, const rp_box *box, const rp_strip *
                 break;
             }
         }
-        rows.factor = common_factor(r->job, scale), rows.resume = t > 0;
+        rows.factor = rounded_factor(scale * to_common(r->job)), rows.resume = t > 0;
         /* Runs of used columns can overlap, and would be added twice, so all are summed. */
         sum_strip(&r->job->x, &r->loops.bytes, s, taps + t, &rows, to);
     }
@@ -154,7 +156,8 @@ INLINE void pool_rows_as(bool stacked, const rp_run *r, const rp_box *box, rp_ra
     const rp_byte_loops *const usual = halves ? &r->loops.half_bytes : &r->loops.bytes;
     const float budget =
         halves ? half_budget(box) : weight_budget(box) - stacked * common_scale(op);
-    const float shrunk = halves ? 32 : x->type == RP_U8 ? 2 : 1, limit = largest_weight(x->type);
+    const float rescale = stacked ? to_common(r->job) : halves ? 32 : x->type == RP_U8 ? 2 : 1;
+    const float limit = largest_weight(x->type);
     const bool sparse = has_unused_columns(s, &box->x), by_channels = !stacked && s->planes == 1;
     /* A row is then one walk, which stays clear of the map's end: 5% of the `edge` workload. */
     const bool plain =
@@ -191,12 +194,14 @@ INLINE void pool_rows_as(bool stacked, const rp_run *r, const rp_box *box, rp_ra
             scaling.factor = common_scale(op), loops = &r->loops.bytes;
         } else {
             if (stacked)
-                rows.factor = common_factor(r->job, scale);
+                rows.factor = rounded_factor(scale * rescale);
             else
-                scaling.factor = scale * shrunk;
+                scaling.factor = scale * rescale;
             if (plain) {
-                UNROLL for (int t = 0; t < BYTE_TAPS; t++) rows.rows[t] =
-                    s->from + taps[least(t, length - 1)].cell * x->row_stride;
+                UNROLL for (int t = 0; t < BYTE_TAPS; t++) {
+                    if (t == 0 || t < length)
+                        rows.rows[t] = s->from + taps[t].cell * x->row_stride;
+                }
                 rows.to = folded;
                 loops->down(x->type, &rows);
             } else if (sparse) {
