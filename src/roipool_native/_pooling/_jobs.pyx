@@ -278,7 +278,7 @@ cdef class Job:
         return works
 
     def has_boxes_in_cells(self):
-        """Tell whether every box, rows of zeros apart, fits the map in cells but not in fractions."""
+        """Tell whether every box but the zero rows fits the map in cells, and not in fractions."""
         cdef const rp_matrix *rois = &self.job.rois
         cdef ptrdiff_t row, first = names_images(&self.job)
         cdef double right, bottom
