@@ -214,9 +214,18 @@ NOINLINE void run_pass(const rp_run *r, const pass *p) {
     }
 }
 
+/* Whether each pass ends within a line of a large output, as it does where malloc put the array.
+ * That line then goes to memory twice. */
+INLINE bool splits_lines(const rp_run *r) {
+    const rp_tensor *out = &r->job->out;
+    return r->large_output && out->block > r->line_channels &&
+           ((uintptr_t)out->data | (uintptr_t)out->cell_stride) % LINE;
+}
+
 /* Where channels are adjacent in memory, several tiles a pass make longer runs of reads and writes.
  * For a large output that is worth missing L2, but tables of maxima are read so often that they may
- * overflow it only twofold. */
+ * overflow it only twofold, unless shorter passes would split more lines: see the `traffic` suite.
+ */
 static ptrdiff_t tiles_a_pass(const rp_run *r, const rp_region *region) {
     const ptrdiff_t full = r->line_channels, tile_lines = region->slots * region->slot_lines;
     ptrdiff_t room = r->w.tile_lines;
@@ -224,7 +233,7 @@ static ptrdiff_t tiles_a_pass(const rp_run *r, const rp_region *region) {
         return 1;
     if (!r->large_output || r->job->out.block <= full)
         room = least(room, r->cached_lines / 2);
-    else if (region->has_tables)
+    else if (region->has_tables && !splits_lines(r))
         room = least(room, 2 * most(r->cached_lines, tile_lines));
     return clamp(room / tile_lines, 1, MOST_TILES);
 }
@@ -276,7 +285,18 @@ enum {
     STAGED_BIN = 20,
 };
 
+/* Tables that overflow L2 go to memory and back. Unless the output is twice that traffic, a map
+ * that can be read in place should be. */
+INLINE bool wastes_traffic(const rp_run *r) {
+    const rp_tensor *x = &r->job->x, *out = &r->job->out;
+    const float cells = (float)least(x->count, r->boxes) * (float)x->height * (float)x->width;
+    return splits_lines(r) && x->block > r->line_channels && takes_maximum(r->job->op) &&
+           (float)r->boxes * (float)(out->height * out->width) < 2 * (2 * TABLES * cells);
+}
+
 static float cost(const rp_run *r, const rp_box *box) {
+    if (wastes_traffic(r))
+        return FLT_MAX;
     const rp_axis *y = &box->y, *x = &box->x;
     const float width = (float)axis_cells(x), bins = box_bins(box);
     /* The part of the box's cells that no other box has already repacked. */
