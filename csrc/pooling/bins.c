@@ -148,12 +148,14 @@ INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis
     return true;
 }
 
+INLINE float crop_step(side s) { return ((s.to - s.from) * s.scale) / (float)most(s.bins - 1, 1); }
+
 /* Bins of one sample, from one corner of the box to the other. The last is at the corner itself,
  * where rounding cannot take it off the map. */
 INLINE void draft_crop(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
     const float first = s.from * s.scale;
     const float last = (s.bins > 1 ? s.to : 0.5f * (s.from + s.to)) * s.scale;
-    const float step = ((s.to - s.from) * s.scale) / (float)most(s.bins - 1, 1);
+    const float step = crop_step(s);
     for (int32_t bin = 0, used = 0; bin < s.bins; draft.ends[bin++] = used) {
         const float at = bin < s.bins - 1 ? first + (float)bin * step : last;
         if (!(at >= 0 && at <= s.scale))
@@ -218,6 +220,10 @@ INLINE bool plan_axis(const rp_operator *op, side s, rp_draft draft, rp_tap *tap
         const rp_bin_samples first = first_bin_of(op, s);
         if ((first.count == 1 || first.count == 2) &&
             quick_samples(first, s.gain, s.size, s.bins, draft, axis))
+            return true;
+    } else if (op->rule == RP_CROP_BILINEAR) {
+        if (quick_crop(s.from * s.scale, crop_step(s), s.to * s.scale, s.gain, s.size, s.bins,
+                       axis))
             return true;
     }
     return plan_slowly(op, s, draft, axis, box);

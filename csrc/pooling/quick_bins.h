@@ -1,9 +1,8 @@
 /* The taps of the usual axes, four bins at a time: all of the bins are on the map, and a sum has
- * one or two samples a bin. Each function returns false, having planned nothing, for any other
- * axis.
+ * one or two samples a bin. Each function returns false for any other axis.
  *
- * The float32 expressions are those of bins.c. They win on the `edge` workload, and on few
- * channels. */
+ * The float32 expressions are those of bins.c. They win on the `edge` workload, on few channels,
+ * and on crop_and_resize in the `regions` suite. */
 #ifndef RP_POOLING_QUICK_BINS_H
 #define RP_POOLING_QUICK_BINS_H
 
@@ -100,6 +99,30 @@ INLINE bool quick_samples(rp_bin_samples s, float gain, int32_t size, int32_t bi
         memcpy(axis->taps + bin * length, drafts[bin], sizeof drafts[bin]);
     *axis = (rp_axis){axis->taps, 0, bins, length, low, low + largest(highest)[0] + 1};
     return true;
+}
+
+/* A crop's bilinear samples, of which the last is at `last` itself. */
+INLINE bool quick_crop(float first, float step, float last, float gain, int32_t size, int32_t bins,
+                       rp_axis *axis) {
+    const float highest = fmaxf(first + (float)(bins - 2) * step, last);
+    if (!(bins > 1 && last >= first && first >= 0 && highest <= (float)(size - 1)))
+        return false;
+    const int32_t low = (int32_t)first;
+    int_quad between = all_of(0);
+    for (int32_t bin = 0; bin < bins; bin += 4) {
+        const quad at = choose(IOTA + bin < bins - 1, first + CONVERT(quad, IOTA + bin) * step,
+                               (quad){last, last, last, last});
+        const int_quad cell = CONVERT(int_quad, at);
+        const quad past = at - CONVERT(quad, cell);
+        const int_quad a = cell - low, b = a - (past > 0);
+        const int_quad v = (int_quad)((1 - past) * gain), w = (int_quad)(past * gain);
+        between |= past > 0;
+        UNROLL for (int i = 0; i < 4; i += 2)
+            store_taps(axis->taps + 2 * (bin + i), (int_quad){a[i], b[i], a[i + 1], b[i + 1]},
+                       (int_quad){v[i], w[i], v[i + 1], w[i + 1]});
+    }
+    *axis = (rp_axis){axis->taps, 0, bins, 2, low, round_up(highest) + 1};
+    return largest(between & 1)[0];
 }
 
 #endif
