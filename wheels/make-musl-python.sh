@@ -27,6 +27,7 @@ for module in _bisect _blake2 _contextvars _datetime _heapq _json _md5 _opcode _
     fcntl math mmap select unicodedata; do
     grep -m1 "^#$module " Modules/Setup | cut -c2-
 done >Modules/Setup.local
+unset MAKEFLAGS # ours turn off the built-in rules, which CPython needs
 make -s Makefile
 make -s python pybuilddir.txt
 

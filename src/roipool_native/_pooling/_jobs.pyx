@@ -56,7 +56,11 @@ def force_route(name):
     None ends that. Returns the routes that such jobs have run since the last call.
     """
     global forced_route, routes_seen
-    seen = {route for index, route in enumerate(routes()) if routes_seen >> index & 1}
+    cdef unsigned index
+    seen = set()
+    for index, route in enumerate(routes()):
+        if routes_seen >> index & 1:
+            seen.add(route)
     forced_route, routes_seen = 0 if name is None else 1 << routes().index(name), 0
     return seen
 
