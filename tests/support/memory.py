@@ -3,8 +3,10 @@
 import ctypes
 import functools
 import mmap
+import sys
 
 import numpy as np
+import pytest
 
 from roipool_native._core import _scratch
 
@@ -20,7 +22,9 @@ _mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 
 def lazy_zeros(shape, dtype):
     """Return page-aligned zeros that take memory only where they are written."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = int(np.prod(shape, dtype=np.int64)) * np.dtype(dtype).itemsize
+    if size > sys.maxsize:
+        pytest.skip("a 32-bit process cannot address an array this large")
     pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE)
     return np.frombuffer(pages, dtype).reshape(shape)
 

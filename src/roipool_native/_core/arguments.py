@@ -57,8 +57,8 @@ def integer(name: str, value: Any, low: int = 0, high: int = sys.maxsize) -> int
 
 
 def limit(name: str, value: Any) -> int:
-    """A count where None means no limit."""
-    return sys.maxsize if value is None else integer(name, value)
+    """A count where None means no limit. So does ONNX's 2**63 - 1, even on a 32-bit system."""
+    return sys.maxsize if value is None else min(integer(name, value, 0, 2**63 - 1), sys.maxsize)
 
 
 def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
