@@ -105,7 +105,7 @@ INLINE bool quick_samples(rp_bin_samples s, float gain, int32_t size, int32_t bi
 INLINE bool quick_crop(float first, float step, float last, float gain, int32_t size, int32_t bins,
                        rp_axis *axis) {
     const float highest = fmaxf(first + (float)(bins - 2) * step, last);
-    if (!(bins > 1 && last >= first && first >= 0 && highest <= (float)(size - 1)))
+    if (!(bins > 1 && step >= 0 && last >= first && first >= 0 && highest <= (float)(size - 1)))
         return false;
     const int32_t low = (int32_t)first;
     int_quad between = all_of(0);

@@ -251,7 +251,8 @@ def test_a_failed_job_lets_go_of_its_arrays_without_a_collection(request, failin
     with contextlib.suppress(ZeroDivisionError):
         _threads.run_windows(task, range(2), 2)
     if sysconfig.get_config_var("Py_GIL_DISABLED"):  # a worker frees its objects when it next runs
-        _threads.run_windows(lambda *_: together.wait(), range(2), 2)
+        everyone = threading.Barrier(_threads._pool()._size + 1, timeout=PATIENCE)
+        _threads.run_windows(lambda *_: everyone.wait(), range(everyone.parties), everyone.parties)
     assert [array() for array in arrays] == [None, None]
 
 
