@@ -1,33 +1,14 @@
-"""Recognising outputs, and the errors for heads that fit no reading, several, or a wrong one."""
+"""Recognising outputs from their shapes, and refusing those that fit no reading or several."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from reference.heads import Rules
-from support.heads import EXPORTS, THRESHOLDS, Export, assert_objects, assert_same, make_scene
+from support.heads import EXPORTS, assert_objects, assert_same, make_scene
+from support.readings import make, maps, reading, zeros
 
 import roipool_native as rp
 from roipool_native._heads import decoder as decoder_module
-
-
-def zeros(*shapes, dtype=np.float32):
-    return [np.broadcast_to(np.zeros((), dtype), shape) for shape in shapes]
-
-
-def maps(*channels, sides=(8, 4, 2), dtype=np.float32):
-    return zeros(*[(1, count, side, side) for side in sides for count in channels], dtype=dtype)
-
-
-def make(family="yolov8", size=64, **keywords):
-    return rp.Decoder(family, size, **THRESHOLDS | keywords)
-
-
-def reading(outputs, *args, **keywords):
-    decoder = make(*args, **keywords)
-    decoder(outputs)
-    return repr(decoder)
 
 
 def test_repr_shows_the_last_reading():
@@ -225,80 +206,6 @@ def test_a_placement_must_be_for_this_input():
         make()(zeros((7, 84)), (480, 640))
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.int8])
-@pytest.mark.parametrize(
-    "name", ["yolov8_maps", "yolov8_bare", "yolov5_maps", "retinaface", "detr"]
-)
-def test_the_other_activation_is_an_error_until_stated(name, dtype, rng, backend):
-    export = EXPORTS[name]
-    usual = export.rules.activation
-    other = None if usual else "sigmoid" if export.rules.background is None else "softmax"
-    export = replace(export, rules=replace(export.rules, activation=other))
-    scene = make_scene(rng, export, dtypes=[dtype])
-    with pytest.raises(ValueError, match=f"activated={bool(usual)}.*task"):
-        scene.decoder()(scene.outputs)
-    assert_objects(scene.decoder(activated=bool(usual))(scene.outputs), scene.expected())
-
-
-def test_only_the_first_64_anchors_are_sampled():
-    output = np.zeros((7, 84), np.float32)
-    output[6, 64], output[5, 3] = -5, -0.09
-    assert len(make()(output)) == 0
-    output[6, 63] = -0.11
-    with pytest.raises(ValueError, match="activated"):
-        make()(output)
-    assert len(make(activated=True)(output)) == 0
-
-
-def test_equal_logits_are_no_error():
-    assert len(make(score_threshold=0.6)(maps(67))) == 0
-
-
-def test_a_pose_read_as_classes_is_an_error():
-    output = np.zeros((56, 84), np.float32)
-    output[:7, 70] = 30, 30, 10, 20, 0.9, 31, 22
-    with pytest.raises(ValueError, match=r"31 is no probability.*activated.*task"):
-        make(activated=True)(output)
-    assert make(task="pose")(output).keypoints[0, 0].tolist() == [31, 22, 0]
-
-
-def test_fractions_read_as_pixels_are_an_error_until_stated(rng):
-    scene = make_scene(rng, EXPORTS["yolov8_cut"])
-    with pytest.raises(ValueError, match="normalized=True"):
-        scene.decoder(normalized=None)(scene.outputs, rp.Placement((1080, 1920), scene.size))
-    assert scene.decoder(normalized=False)(scene.outputs).boxes.max() < 2
-
-
-def test_pixels_read_as_fractions_are_an_error_until_stated():
-    rows = np.float32([[30, 30, 10, 10, 0.9, 0, 0]])
-    with pytest.raises(ValueError, match="normalized=False"):
-        make("rtdetr")(rows)
-    assert make("rtdetr", normalized=False)(rows).boxes.tolist() == [[25, 25, 35, 35]]
-
-
-@pytest.mark.parametrize("side", [20, 100])  # the exponential of the second overflows
-def test_decoded_boxes_read_as_raw_are_an_error_until_stated(side):
-    output = np.zeros((84, 7), np.float32)
-    output[9] = 30, 30, side, side, 0.9, 0.9, 0
-    with pytest.raises(ValueError, match="box_format='cxcywh'"):
-        make("yolox")(output)
-    objects = make("yolox", box_format="cxcywh")(output)
-    assert objects.boxes.tolist() == [2 * [30 - side / 2] + 2 * [30 + side / 2]]
-
-
-def test_a_raw_box_that_overflows_is_only_dropped():
-    output = np.zeros((84, 7), np.float32)
-    output[9] = 0.5, 0.5, 100, 100, 0.9, 0.9, 0
-    assert len(make("yolox")(output)) == 0
-
-
-def test_a_quant_too_coarse_for_probabilities_is_an_error_until_stated():
-    outputs = zeros((7, 84), dtype=np.uint8)
-    with pytest.raises(ValueError, match=r"steps of 2\.5.*apart"):
-        make(quants=[(2.5, 0)])(outputs)
-    assert len(make(quants=[(2.5, 0)], activated=True)(outputs)) == 0
-
-
 def test_levels_of_one_shape_get_a_remedy_that_works():
     outputs = maps(9, sides=(8, 4, 2, 1, 1))
     with pytest.raises(ValueError, match="roles cannot settle"):
@@ -330,71 +237,6 @@ def test_a_decoder_keeps_its_own_anchors(rng):
     decoder = scene.decoder(anchors=anchors)
     anchors[:] = 1
     assert_objects(decoder(scene.outputs), scene.expected())
-
-
-def test_a_family_is_a_declaration(rng):
-    family = rp.Family("mine", [rp.Form("level: obj+C; 12", "sides", logits=True)], offset=0.25)
-    export = Export(family, "map:os map:b", Rules("sides", "sigmoid", offset=0.25), 12)
-    scene = make_scene(rng, export, dtypes=[np.int8])
-    objects = scene.decoder()(scene.outputs)
-    assert len(objects) > 0
-    assert_objects(objects, scene.expected())
-
-
-@pytest.mark.parametrize(
-    ("outputs", "boxes"),
-    [
-        ("4; C", "exp"),
-        ("level: 4; D", "exp"),
-        ("level: 4; [C", "exp"),
-        ("level: 4; [C]", "exp"),
-        ("level: 4; 4; C", "exp"),
-        ("level: 4; bg; C", "exp"),
-        ("level: bg+4+C", "exp"),
-        ("level: 4+obj+C+bg", "exp"),
-        ("level: 8; C", "exp"),
-        ("level: 260; C", "sides"),
-        ("level: 4; C", None),
-        ("free: 4+score", "xyxy"),
-        ("free: 4; C", "sides"),
-        ("free: 4; joined: C", "xyxy"),
-    ],
-)
-def test_forms_that_mean_nothing_are_refused(outputs, boxes):
-    with pytest.raises(ValueError, match=r"cannot|needs|4 values"):
-        rp.Form(outputs, boxes)
-
-
-def test_declarations_that_lack_values_are_refused():
-    with pytest.raises(ValueError, match="tasks"):
-        rp.Form("level: 4; C; [X]", "sides", tasks=["obb"])
-    form = rp.Form("level: 4; C; X", "sides")
-    with pytest.raises(ValueError, match="keypoint_shape"):
-        rp.Family("mine", [form], keypoint_shape=(5, 1))
-    with pytest.raises(ValueError, match="obj"):
-        rp.Family("mine", [form], geometric_mean=True)
-    with pytest.raises(TypeError, match="Form"):
-        rp.Family("mine", ["level: 4; C"])
-    with pytest.raises(ValueError, match="anchors"):
-        make(rp.Family("mine", [rp.Form("level: 4; C", "anchor")]))(maps(4, 3))
-
-
-@pytest.mark.parametrize(
-    ("keyword", "value"),
-    [
-        ("anchors_per_cell", 0),
-        ("anchors_per_cell", 1.5),
-        ("anchors_per_cell", lambda levels: 0),
-        ("offset", np.nan),
-        ("tasks", "detect"),
-        ("num_classes", 0),
-        ("keypoint_coding", 2),
-        ("keypoint_coding", (1, np.inf)),
-    ],
-)
-def test_a_family_checks_its_numbers(keyword, value):
-    with pytest.raises((TypeError, ValueError), match=keyword):
-        make(rp.Family("mine", [rp.Form("level: 4; C", "exp")], **{keyword: value}))(maps(4, 3))
 
 
 def test_too_many_prototype_cells_are_refused():
