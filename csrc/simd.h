@@ -1,7 +1,7 @@
 /* The vector layer: everything that a backend must provide. A file that includes this is compiled
  * once for each backend, with that backend's folder on the include path.
  *
- * Its vector.h defines these, and then each operation that is declared below:
+ * Its vector.h and blocks.h define these, and then each operation that is declared below:
  *
  *   vec         a register. Each operation says what it takes the lanes to be; by default, float32
  *   VEC_FLOATS  how many float32 lanes a vec has
@@ -14,19 +14,18 @@
 #include "core/cpu.h"
 #include "vector.h"
 
-#include "blocks.h"
-
 enum { GROUP_VECS = LINE_FLOATS / VEC_FLOATS, QUADS = VEC_FLOATS / QUAD };
 
 #define EACH_VEC(i) UNROLL for (int i = 0; i < GROUP_VECS; i++)
+
+#include "blocks.h"
 
 /* Loads and stores. */
 INLINE vec vec_load(const char *p);
 INLINE void vec_store(char *p, vec v);
 INLINE group group_load(const char *p);
 INLINE void group_store(char *p, group g);
-INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v); /* lanes 4 to 7 go to p + to_last */
-INLINE char *stepped(const char *p, ptrdiff_t bytes);           /* p + bytes, just after using p */
+INLINE char *stepped(const char *p, ptrdiff_t bytes); /* p + bytes, just after using p */
 INLINE void finish_loads(void); /* keeps the loads above it ahead of the arithmetic below */
 INLINE vec finished(vec v);     /* v, having been worked out before anything below */
 INLINE void prefetch_plane(const char *p); /* for one of many planes that are read side by side */
@@ -73,7 +72,7 @@ INLINE void store_q6(rp_type type, char *p, int count, const vec *v);
 /* Conversions. A key is an int16 that orders as its float16 does, with NaN as -inf; 0 is 0. */
 INLINE vec vec_widen(rp_type type, const char *p); /* VEC_FLOATS elements of a feature type */
 INLINE float half_to_float(const char *p);
-INLINE group group_load_halves(const char *p);
+INLINE group group_widen(rp_type type, const char *p, int zero); /* 16, less `zero` if 8-bit */
 INLINE void group_store_halves(char *p, group g);
 INLINE void group_store_bytes(rp_type type, char *p, group g, int zero); /* rint(v) + zero */
 INLINE vec vec_halves_to_keys(vec v);
@@ -91,18 +90,6 @@ INLINE group group_of(vec v) {
     group g;
     EACH_VEC (i)
         g.val[i] = v;
-    return g;
-}
-
-/* Reads 16 elements as floats, less the zero point if they are 8-bit. */
-INLINE group group_widen(rp_type type, const char *p, vec zero) {
-    if (type == RP_F32)
-        return group_load(p);
-    if (type == RP_F16)
-        return group_load_halves(p);
-    group g;
-    EACH_VEC (i)
-        g.val[i] = vec_sub(vec_widen(type, p + i * VEC_FLOATS), zero);
     return g;
 }
 

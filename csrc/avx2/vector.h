@@ -5,9 +5,6 @@
 
 enum { VEC_FLOATS = 8 };
 typedef __m256 vec;
-typedef struct {
-    vec val[2];
-} group;
 
 #define INTS(v) _mm256_castps_si256(v)
 #define FLOATS(v) _mm256_castsi256_ps(v)
@@ -21,11 +18,6 @@ INLINE vec vec_splat(float v) { return _mm256_set1_ps(v); }
 INLINE vec vec_splat_int(int32_t v) { return FLOATS(_mm256_set1_epi32(v)); }
 INLINE vec vec_of(const float *v) {
     return _mm256_setr_ps(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]);
-}
-
-INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v) {
-    _mm_storeu_ps((float *)p, _mm256_castps256_ps128(v));
-    _mm_storeu_ps((float *)(p + to_last), _mm256_extractf128_ps(v, 1));
 }
 
 /* A permute reads the low three bits of an index. The next goes to the top, for a blend. */
@@ -44,16 +36,8 @@ INLINE vec vec_shuffle(int count, const vec *from, vec how) {
 
 INLINE float half_to_float(const char *p) { return _cvtsh_ss(READ_AS(uint16_t, p)); }
 
-INLINE group group_load(const char *p) { return (group){{vec_load(p), vec_load(p + 32)}}; }
-INLINE void group_store(char *p, group g) {
-    vec_store(p, g.val[0]);
-    vec_store(p + 32, g.val[1]);
-}
 /* Only as far as L2, which can wait for more lines at once than L1. */
 INLINE void prefetch_plane(const char *p) { __builtin_prefetch(p, 0, 2); }
-INLINE vec finished(vec v) { return v; }
-INLINE void finish_loads(void) {}
-INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
 
 INLINE vec vec_add(vec a, vec b) { return _mm256_add_ps(a, b); }
 INLINE vec vec_add_int(vec a, vec b) { return FLOATS(_mm256_add_epi32(INTS(a), INTS(b))); }
@@ -123,10 +107,6 @@ INLINE vec vec_halves_to_keys(vec v) {
     return flip_negatives(FLOATS(numbers));
 }
 
-INLINE group group_keys_to_halves(group g) {
-    return (group){{flip_negatives(g.val[0]), flip_negatives(g.val[1])}};
-}
-
 INLINE vec vec_widen(rp_type type, const char *p) {
     if (type == RP_F32)
         return vec_load(p);
@@ -137,11 +117,6 @@ INLINE vec vec_widen(rp_type type, const char *p) {
                                             : _mm256_cvtepi8_epi32(bytes));
 }
 
-INLINE group group_load_halves(const char *p) {
-    return (group){{vec_widen(RP_F16, p), vec_widen(RP_F16, p + 16)}};
-}
-
-INLINE void group_store_halves(char *p, group g) {
-    store_128(p, _mm256_cvtps_ph(g.val[0], _MM_FROUND_TO_NEAREST_INT));
-    store_128(p + 16, _mm256_cvtps_ph(g.val[1], _MM_FROUND_TO_NEAREST_INT));
+INLINE void store_halves(char *p, vec v) {
+    store_128(p, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }

@@ -21,6 +21,28 @@
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
 
+/* Runs a statement with `value` as the compile-time constant `name`. The statement is compiled for
+ * each value from `first` to `last`, which is at most 6; any other value counts as `last`. */
+#define WITH_CONSTANT(name, value, first, last, ...)                                               \
+    do {                                                                                           \
+        const ptrdiff_t name##_is = (value);                                                       \
+        IF_CONSTANT(0, name, first, last, __VA_ARGS__)                                             \
+        IF_CONSTANT(1, name, first, last, __VA_ARGS__)                                             \
+        IF_CONSTANT(2, name, first, last, __VA_ARGS__)                                             \
+        IF_CONSTANT(3, name, first, last, __VA_ARGS__)                                             \
+        IF_CONSTANT(4, name, first, last, __VA_ARGS__)                                             \
+        IF_CONSTANT(5, name, first, last, __VA_ARGS__)                                             \
+        AS_CONSTANT(last, name, __VA_ARGS__)                                                       \
+    } while (0)
+#define IF_CONSTANT(n, name, first, last, ...)                                                     \
+    if (first <= n && n < last && name##_is == n)                                                  \
+    AS_CONSTANT(n, name, __VA_ARGS__) else
+#define AS_CONSTANT(n, name, ...)                                                                  \
+    {                                                                                              \
+        const int name = n;                                                                        \
+        __VA_ARGS__;                                                                               \
+    }
+
 /* A cache line: the unit of every tile, and of the arithmetic on it. */
 enum { LINE = 64, LINE_FLOATS = 16 };
 /* The smallest page, which is also one way of an L1 cache. */

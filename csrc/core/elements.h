@@ -91,13 +91,6 @@ INLINE const char *matrix_at(const rp_matrix *m, ptrdiff_t row, ptrdiff_t column
 
 /* Runs `call(type, ...)` with a tensor's type as a compile-time constant. */
 #define WITH_CONSTANT_TYPE(type, call, ...)                                                        \
-    do {                                                                                           \
-        switch (type) {                                                                            \
-        case RP_F32: call(RP_F32, __VA_ARGS__); break;                                             \
-        case RP_F16: call(RP_F16, __VA_ARGS__); break;                                             \
-        case RP_U8: call(RP_U8, __VA_ARGS__); break;                                               \
-        default: call(RP_I8, __VA_ARGS__); break;                                                  \
-        }                                                                                          \
-    } while (0)
+    WITH_CONSTANT(fixed, type, RP_F32, RP_I8, call((rp_type)fixed, __VA_ARGS__))
 
 #endif

@@ -137,11 +137,6 @@ INLINE group group_keys_to_halves(group keys) {
     return g;
 }
 
-INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v) {
-    (void)to_last;
-    vec_store(p, v);
-}
-
 /* A table lookup wants the index of each of a float's four bytes. */
 INLINE vec vec_shuffle_of(const int32_t *i) {
     int32x4_t lanes = {i[0], i[1], i[2], i[3]};
@@ -172,7 +167,21 @@ INLINE vec vec_widen(rp_type type, const char *p) {
     return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u8(bytes)))));
 }
 
-INLINE group group_load_halves(const char *p) {
+INLINE group widen_bytes(rp_type type, const char *p, int zero) {
+    const uint8x16_t u = vld1q_u8((const uint8_t *)p), u_zero = vdupq_n_u8((uint8_t)zero);
+    const int8x16_t s = vreinterpretq_s8_u8(u), s_zero = vreinterpretq_s8_u8(u_zero);
+    const int16x8_t a = type == RP_U8
+                            ? vreinterpretq_s16_u16(vsubl_u8(vget_low_u8(u), vget_low_u8(u_zero)))
+                            : vsubl_s8(vget_low_s8(s), vget_low_s8(s_zero));
+    const int16x8_t b =
+        type == RP_U8 ? vreinterpretq_s16_u16(vsubl_high_u8(u, u_zero)) : vsubl_high_s8(s, s_zero);
+    return (group){{vcvtq_f32_s32(vmovl_s16(vget_low_s16(a))), vcvtq_f32_s32(vmovl_high_s16(a)),
+                    vcvtq_f32_s32(vmovl_s16(vget_low_s16(b))), vcvtq_f32_s32(vmovl_high_s16(b))}};
+}
+
+INLINE group group_widen(rp_type type, const char *p, int zero) {
+    if (type != RP_F16)
+        return type == RP_F32 ? group_load(p) : widen_bytes(type, p, zero);
     uint16x8x2_t bits = vld1q_u16_x2((const uint16_t *)p);
     float16x8_t a = vreinterpretq_f16_u16(bits.val[0]), b = vreinterpretq_f16_u16(bits.val[1]);
     return (group){{vcvt_f32_f16(vget_low_f16(a)), vcvt_high_f32_f16(a),

@@ -36,45 +36,26 @@ INLINE extent whole_cells(const rp_operator *op, side s) {
     return (extent){origin, (float)most(span, 1)};
 }
 
-/* Bins that are runs of whole cells. Each bin's run is drafted as its first cell and its end. */
+/* Bins that are runs of whole cells. */
 INLINE void draft_runs(const rp_operator *op, side s, rp_draft draft, rp_axis *axis) {
     const extent box = whole_cells(op, s);
     const int32_t origin = box.origin;
     const float length = box.length, bins = (float)s.bins, step = length / bins;
     /* Position-sensitive pooling never reads the last row or column. */
     int32_t limit = s.size - (op->rule == RP_AVERAGE);
-    for (int32_t bin = 0; bin < s.bins; bin++) {
+    for (int32_t bin = 0, used = 0; bin < s.bins; draft.ends[bin++] = used) {
         float here = (float)bin, next = (float)(bin + 1);
         int32_t low = (int32_t)(op->rule == RP_ACL ? here / bins * length : here * step);
         int32_t high = op->rule == RP_ACL ? (int32_t)(next / bins * length) : round_up(next * step);
-        draft.taps[bin].cell = low = (int32_t)clamp(origin + low, 0, limit);
-        draft.ends[bin] = high = (int32_t)clamp(origin + high, 0, limit);
+        low = (int32_t)clamp(origin + low, 0, limit),
+        high = (int32_t)clamp(origin + high, 0, limit);
         if (low < high)
             include_bin(axis, bin, high - low, low, high);
+        const rp_tap share = {.weight = 1 / (float)(high - low)};
+        for (int32_t cell = low; cell < high; cell++)
+            draft.taps[used++] =
+                (rp_tap){cell, .place = takes_maximum(op) ? cell + 1 : share.place};
     }
-}
-
-/* Returns whether an empty bin lies between others, as it can by ACL's rule. */
-INLINE bool pad_runs(const rp_operator *op, rp_draft draft, const rp_axis *axis) {
-    bool gaps = false;
-    rp_tap *tap = axis->taps;
-    int32_t length = axis->length, base = axis->low;
-    for (int32_t bin = axis->start; bin < axis->stop; bin++, tap += length) {
-        int32_t low = draft.taps[bin].cell, high = draft.ends[bin];
-        if (low == high) {
-            gaps = true;
-            memset(tap, 0, (size_t)length * sizeof *tap);
-            continue;
-        }
-        for (int32_t t = 0; t < length; t++) {
-            int32_t cell = (int32_t)least(low + t, high - 1);
-            tap[t] = (rp_tap){.cell = cell - base, .place = cell + 1};
-        }
-        if (op->rule == RP_AVERAGE)
-            for (int32_t t = 0; t < length; t++)
-                tap[t].weight = low + t < high ? 1 / (float)(high - low) : 0;
-    }
-    return gaps;
 }
 
 INLINE rp_bin_samples first_bin_of(const rp_operator *op, side s) {
@@ -123,7 +104,7 @@ INLINE int32_t merge_samples(rp_bin_samples s, int32_t size, double share, rp_ta
     }
 }
 
-/* Bins that average bilinear samples. Their taps are drafted end to end. */
+/* Bins that average bilinear samples. */
 INLINE bool draft_samples(const rp_operator *op, side s, rp_draft draft, rp_axis *axis,
                           rp_box *box) {
     const rp_bin_samples first = first_bin_of(op, s);
@@ -170,22 +151,22 @@ INLINE void draft_crop(const rp_operator *op, side s, rp_draft draft, rp_axis *a
     }
 }
 
-/* Returns whether an empty bin lies between others. */
-INLINE bool pad_samples(rp_draft draft, const rp_axis *axis) {
+/* Gives each drafted bin the same number of taps. Returns whether an empty bin lies between others.
+ */
+INLINE bool pad_bins(const rp_operator *op, rp_draft draft, const rp_axis *axis) {
     bool gaps = false;
     rp_tap *tap = axis->taps;
-    int32_t length = axis->length, base = axis->low;
+    const int32_t length = axis->length, base = axis->low;
     for (int32_t bin = axis->start, next = 0; bin < axis->stop; bin++) {
-        int32_t end = draft.ends[bin], cell = 0;
-        gaps |= next == end;
-        for (int32_t t = 0; t < length; t++) {
-            float weight = 0;
-            if (next < end) {
-                cell = draft.taps[next].cell - base;
-                weight = draft.taps[next++].weight;
-            }
-            *tap++ = (rp_tap){.cell = cell, .weight = weight};
-        }
+        const rp_tap *end = tap + length;
+        rp_tap last = {0};
+        gaps |= next == draft.ends[bin];
+        for (const int32_t stop = draft.ends[bin]; next < stop; *tap++ = last)
+            last = draft.taps[next++], last.cell -= base;
+        if (!takes_maximum(op))
+            last.weight = 0;
+        while (tap < end)
+            *tap++ = last;
     }
     return gaps;
 }
@@ -202,9 +183,7 @@ NOINLINE bool plan_slowly(const rp_operator *op, side s, rp_draft draft, rp_axis
         return false;
     if (axis_taps(&axis) > most_taps(s.size, s.bins))
         return false;
-    box->has_empty_bins |=
-        op->rule >= RP_ALIGN ? pad_samples(draft, &axis) : pad_runs(op, draft, &axis);
-    box->has_empty_bins |= axis_bins(&axis) < s.bins;
+    box->has_empty_bins |= pad_bins(op, draft, &axis) || axis_bins(&axis) < s.bins;
     *planned = axis;
     return true;
 }

@@ -36,7 +36,7 @@ typedef struct {
     ptrdiff_t start, stop;
 } rp_range;
 
-/* Room for the taps of one axis before they are padded. */
+/* The taps of one axis before they are padded, each bin's straight after the last one's. */
 typedef struct {
     rp_tap *taps;
     int32_t *ends; /* one a bin */

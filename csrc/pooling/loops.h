@@ -137,7 +137,8 @@ struct rp_loops {
     ptrdiff_t vector_floats;
     ptrdiff_t block_side[5]; /* the fewest cells that vectors can transpose, by element size */
 
-    /* fold.c. fold_map reads 16 elements of `type` a step, less `zero`, into float lanes. */
+    /* fold.c. fold_map reads 16 elements of a narrow `type` a step, less `zero`, into float lanes.
+     */
     void (*fold[REDUCTIONS])(const rp_fold *f);
     void (*fold_map)(const rp_fold *f, reduction r, rp_type type, int zero);
     void (*sum_to_halves)(const rp_fold *f); /* of at most MOST_FOLDED taps */

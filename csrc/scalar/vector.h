@@ -5,9 +5,6 @@ enum { VEC_FLOATS = 4 };
 typedef struct {
     float lane[VEC_FLOATS];
 } vec;
-typedef struct {
-    vec val[4];
-} group;
 
 #define EACH_LANE(i) UNROLL for (int i = 0; i < VEC_FLOATS; i++)
 /* A loop over narrow lanes is left for the compiler to vectorize. Unrolled first, the copies of
@@ -43,15 +40,6 @@ INLINE vec vec_splat_int(int32_t v) { return READ_AS(vec, ((int32_t[]){v, v, v, 
 INLINE vec vec_of(const float *v) { return (vec){{v[0], v[1], v[2], v[3]}}; }
 INLINE float half_to_float(const char *p) { return half_value(READ_AS(uint16_t, p)); }
 
-INLINE group group_load(const char *p) {
-    return (group){{vec_load(p), vec_load(p + 16), vec_load(p + 32), vec_load(p + 48)}};
-}
-INLINE void group_store(char *p, group g) {
-    UNROLL for (int i = 0; i < 4; i++) vec_store(p + 16 * i, g.val[i]);
-}
-INLINE vec finished(vec v) { return v; }
-INLINE void finish_loads(void) {}
-INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
 INLINE void prefetch_plane(const char *p) { __builtin_prefetch(p); }
 
 FLOATWISE(vec_add, a + b)
@@ -109,11 +97,6 @@ INLINE vec vec_halves_to_keys(vec v) {
     return flip_negatives(replace_nan_halves(v, vec_splat_int((int32_t)0xfc00fc00)));
 }
 
-INLINE group group_keys_to_halves(group g) {
-    UNROLL for (int i = 0; i < LINE_FLOATS / VEC_FLOATS; i++) g.val[i] = flip_negatives(g.val[i]);
-    return g;
-}
-
 INLINE vec vec_select(vec mask, vec yes, vec no) {
     EACH_LANE (i)
         no.lane[i] = mask.lane[i] != 0 ? yes.lane[i] : no.lane[i];
@@ -137,11 +120,6 @@ INLINE vec widen_lanes(rp_type type, const char *p) {
 /* Out of line, because copies of its branches in every loop take minutes to compile on a board. */
 NOINLINE __attribute__((unused)) vec widen_halves(const char *p) { return widen_lanes(RP_F16, p); }
 
-INLINE void vec_store_quads(char *p, ptrdiff_t to_last, vec v) {
-    (void)to_last;
-    vec_store(p, v);
-}
-
 INLINE vec vec_shuffle_of(const int32_t *lanes) { return READ_AS(vec, lanes); }
 INLINE vec vec_shuffle(int count, const vec *from, vec how) {
     (void)count;
@@ -153,19 +131,10 @@ INLINE vec vec_shuffle(int count, const vec *from, vec how) {
 }
 
 INLINE vec vec_widen(rp_type type, const char *p) {
-    return type == RP_F16 ? widen_halves(p) : widen_lanes(type, p);
+    return type == RP_F32 ? vec_load(p) : type == RP_F16 ? widen_halves(p) : widen_lanes(type, p);
 }
 
-INLINE group group_load_halves(const char *p) {
-    return (group){
-        {widen_halves(p), widen_halves(p + 8), widen_halves(p + 16), widen_halves(p + 24)}};
-}
-
-NOINLINE __attribute__((unused)) void narrow_halves(char *p, vec v) {
+NOINLINE __attribute__((unused)) void store_halves(char *p, vec v) {
     EACH_LANE (i)
         memcpy(p + 2 * i, &(uint16_t){half_bits(v.lane[i])}, 2);
-}
-
-INLINE void group_store_halves(char *p, group g) {
-    UNROLL for (int i = 0; i < 4; i++) narrow_halves(p + 8 * i, g.val[i]);
 }

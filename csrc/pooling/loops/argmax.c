@@ -81,13 +81,10 @@ INLINE void scan_bins(int width, const rp_band *job) {
 }
 
 static void scan_for_argmax(const rp_band *s) {
-    switch (s->x->length) {
-    case 2: scan_bins(2, s); break;
-    case 3: scan_bins(3, s); break;
-    case 4: scan_bins(4, s); break;
-    case 5: scan_bins(5, s); break;
-    default: scan_bins(0, s); break;
-    }
+    if (s->x->length < 2 || s->x->length > MOST_HELD_COLUMNS)
+        scan_bins(0, s);
+    else
+        WITH_CONSTANT(width, s->x->length, 2, MOST_HELD_COLUMNS, scan_bins(width, s));
 }
 
 void PER_BACKEND(rp_init_argmax)(rp_loops *loops) { loops->scan = scan_for_argmax; }

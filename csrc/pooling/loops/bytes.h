@@ -94,13 +94,6 @@ INLINE void across_bins(int count, int vectors, rp_byte_scaling s, const rp_fold
 
 /* Runs `call(count, ...)` with a count from 1 to BYTE_TAPS as a compile-time constant. */
 #define WITH_CONSTANT_COUNT(count, call, ...)                                                      \
-    do {                                                                                           \
-        switch (count) {                                                                           \
-        case 1: call(1, __VA_ARGS__); break;                                                       \
-        case 2: call(2, __VA_ARGS__); break;                                                       \
-        case 3: call(3, __VA_ARGS__); break;                                                       \
-        default: call(4, __VA_ARGS__); break;                                                      \
-        }                                                                                          \
-    } while (0)
+    WITH_CONSTANT(taps, count, 1, BYTE_TAPS, call(taps, __VA_ARGS__))
 
 #endif

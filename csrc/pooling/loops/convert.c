@@ -3,9 +3,8 @@
 #include "simd.h"
 
 INLINE void widen_lines(rp_type type, int zero, char *lines, ptrdiff_t count) {
-    vec offset = vec_splat((float)zero);
     for (; count > 0 && type != RP_F32; count--, lines += LINE)
-        group_store(lines, group_widen(type, lines, offset));
+        group_store(lines, group_widen(type, lines, zero));
 }
 
 INLINE group group_halves_to_keys(group g) {

@@ -12,9 +12,7 @@ NOINLINE void sum_halves(const rp_fold *f) { fold_as((variant){SUM_F32, RP_F16, 
 static void sum_to_halves(const rp_fold *f) { fold_as((variant){SUM_F32, RP_F32, RP_F16, 0}, f); }
 
 INLINE void fold_map_as(rp_type type, const rp_fold *f, reduction r, int zero) {
-    if (type == RP_F32)
-        (r == SUM_F32 ? fold_SUM_F32 : fold_RAW_F32)(f);
-    else if (r != SUM_F32)
+    if (r != SUM_F32)
         fold_tap_by_tap((variant){RAW_F32, type, RP_F32, zero}, f);
     else if (type == RP_F16)
         sum_halves(f);
@@ -23,7 +21,7 @@ INLINE void fold_map_as(rp_type type, const rp_fold *f, reduction r, int zero) {
 }
 
 static void fold_map(const rp_fold *f, reduction r, rp_type type, int zero) {
-    WITH_CONSTANT_TYPE(type, fold_map_as, f, r, zero);
+    WITH_CONSTANT(narrow, type, RP_F16, RP_I8, fold_map_as((rp_type)narrow, f, r, zero));
 }
 
 void PER_BACKEND(rp_init_fold)(rp_loops *loops) {

@@ -19,7 +19,6 @@ typedef struct {
 
 /* Folds `count` taps of one bin. */
 INLINE void fold_bin(variant v, int count, bool resume, rp_fold f, const rp_tap *taps, char *to) {
-    const vec zero = vec_splat((float)v.zero);
     const char *from[MOST_FOLDED];
     vec weights[MOST_FOLDED];
     UNROLL for (int t = 0; t < count; t++) {
@@ -30,7 +29,7 @@ INLINE void fold_bin(variant v, int count, bool resume, rp_fold f, const rp_tap 
     do {
         group lines[MOST_FOLDED];
         UNROLL for (int t = 0; t < count; t++) {
-            lines[t] = group_widen(v.from, from[t], zero);
+            lines[t] = group_widen(v.from, from[t], v.zero);
             from[t] = stepped(from[t], f.from_step);
         }
         group total = resume ? group_load(to) : lines[0];
@@ -78,14 +77,7 @@ INLINE void fold_as(variant v, const rp_fold *f) {
     ptrdiff_t done = f->length;
     if (done > MOST_FOLDED)
         done -= ceil_div(done - MOST_FOLDED, RESUMED_FOLDED) * RESUMED_FOLDED;
-    switch (done) {
-    case 1: fold_taps(v, 1, false, f, 0); break;
-    case 2: fold_taps(v, 2, false, f, 0); break;
-    case 3: fold_taps(v, 3, false, f, 0); break;
-    case 4: fold_taps(v, 4, false, f, 0); break;
-    case 5: fold_taps(v, 5, false, f, 0); break;
-    default: fold_taps(v, 6, false, f, 0); break;
-    }
+    WITH_CONSTANT(count, done, 1, MOST_FOLDED, fold_taps(v, count, false, f, 0));
     for (; v.to == RP_F32 && done < f->length; done += RESUMED_FOLDED)
         fold_taps(v, RESUMED_FOLDED, true, f, done);
 }

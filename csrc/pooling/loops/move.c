@@ -56,12 +56,6 @@ INLINE void transpose_along(ptrdiff_t size, bool to_lines, bool all, strided pla
 INLINE void transpose(ptrdiff_t size, bool to_lines, strided planes, strided lines,
                       ptrdiff_t channels, ptrdiff_t cells) {
     const ptrdiff_t side = block_side(size);
-    /* With the longer loop inside, and unrolled, this wins on `output_1` of the `sweep` suite. */
-    if (cells < side && channels * size == LINE) {
-        for (; cells > 0; cells--, planes.data += size, lines.data += lines.pitch)
-            transpose_elements(size, to_lines, planes, lines, LINE / size, 1);
-        return;
-    }
     if (channels < side || cells < side) {
         transpose_elements(size, to_lines, planes, lines, channels, cells);
         return;
@@ -74,16 +68,6 @@ INLINE void transpose(ptrdiff_t size, bool to_lines, strided planes, strided lin
     }
 }
 
-INLINE void transpose_any(ptrdiff_t size, bool to_lines, strided planes, strided lines,
-                          ptrdiff_t channels, ptrdiff_t cells) {
-    if (size == 4)
-        transpose(4, to_lines, planes, lines, channels, cells);
-    else if (size == 2)
-        transpose(2, to_lines, planes, lines, channels, cells);
-    else
-        transpose(1, to_lines, planes, lines, channels, cells);
-}
-
 static void floats_to_lines(strided planes, char *lines, ptrdiff_t cells, ptrdiff_t lookahead) {
     transpose_along(4, true, true, planes, (strided){lines, LINE}, cells, lookahead);
 }
@@ -94,12 +78,14 @@ static void floats_to_planes(strided planes, char *lines, ptrdiff_t cells) {
 
 static void to_lines(ptrdiff_t size, strided planes, char *lines, ptrdiff_t channels,
                      ptrdiff_t cells) {
-    transpose_any(size, true, planes, (strided){lines, LINE}, channels, cells);
+    WITH_CONSTANT(power, size / 2, 0, 2,
+                  transpose(1 << power, true, planes, (strided){lines, LINE}, channels, cells));
 }
 
 static void to_planes(ptrdiff_t size, strided planes, strided lines, ptrdiff_t channels,
                       ptrdiff_t cells) {
-    transpose_any(size, false, planes, lines, channels, cells);
+    WITH_CONSTANT(power, size / 2, 0, 2,
+                  transpose(1 << power, false, planes, lines, channels, cells));
 }
 
 /* Copies rows of `piece` to 2 * `piece` bytes as two pieces that overlap. */
@@ -129,18 +115,9 @@ static void copy_rows(strided to, strided from, ptrdiff_t bytes, ptrdiff_t rows,
         memcpy(to.data, from.data, (size_t)(bytes * rows));
     else if (bytes == LINE)
         copy_lines(to, from, rows, lookahead);
-    else if (bytes > 32)
-        copy_pieces(32, to, from, bytes, rows);
-    else if (bytes > 16)
-        copy_pieces(16, to, from, bytes, rows);
-    else if (bytes >= 8)
-        copy_pieces(8, to, from, bytes, rows);
-    else if (bytes >= 4)
-        copy_pieces(4, to, from, bytes, rows);
-    else if (bytes >= 2)
-        copy_pieces(2, to, from, bytes, rows);
     else
-        copy_pieces(1, to, from, bytes, rows);
+        WITH_CONSTANT(power, 31 - __builtin_clz((unsigned)bytes), 0, 5,
+                      copy_pieces(1u << power, to, from, bytes, rows));
 }
 
 void PER_BACKEND(rp_init_move)(rp_loops *loops) {

@@ -84,47 +84,27 @@ INLINE void sweep_taps(reduction r, int vectors, int height, int width, bool unr
             EACH_TAP (t, 1, width)
                 total =
                     vec_combine(r, total, vec_shuffle(vectors, cells, s->lanes[t]), s->weights[t]);
-            vec_store_quads(to, to_last_quad, total);
+            UNROLL for (int q = 0; q < QUADS; q++)
+                memcpy(to + q * to_last_quad, (float *)&total + q * QUAD, sizeof(float[QUAD]));
             to += p.to_plane;
         } while (--planes);
     }
 }
 
-INLINE void sweep_rows(reduction r, int vectors, int height, const sweep *p) {
-    switch (p->box->x.length) {
-    case 2: sweep_taps(r, vectors, height, 2, true, p); break;
-    case 3: sweep_taps(r, vectors, height, 3, true, p); break;
-    default: sweep_taps(r, vectors, height, 4, true, p); break;
-    }
-}
-
-/* Two to four taps a side are the usual numbers, and have unrolled loops. */
-INLINE void sweep_vectors(reduction r, int vectors, const sweep *p) {
-    int height = p->box->y.length, width = p->box->x.length;
-    if (least(height, width) < 2 || most(height, width) > 4)
-        sweep_taps(r, vectors, height, width, false, p);
-    else if (height == 2)
-        sweep_rows(r, vectors, 2, p);
-    else if (height == 3)
-        sweep_rows(r, vectors, 3, p);
+/* Two to four taps a side are the usual numbers. Their unrolled loops win on the `few` workload. */
+INLINE void sweep_as(reduction r, int vectors, const sweep *p) {
+    const int rows = p->box->y.length, columns = p->box->x.length;
+    if (least(rows, columns) < 2 || most(rows, columns) > 4)
+        sweep_taps(r, vectors, rows, columns, false, p);
     else
-        sweep_rows(r, vectors, 4, p);
-}
-
-INLINE void sweep_as(reduction r, const sweep *p) {
-    switch (p->panel->vectors) {
-    case 1: sweep_vectors(r, 1, p); break;
-    case 2: sweep_vectors(r, 2, p); break;
-    case 3: sweep_vectors(r, 3, p); break;
-    default: sweep_vectors(r, 4, p); break;
-    }
+        WITH_CONSTANT(
+            height, rows, 2, 4,
+            WITH_CONSTANT(width, columns, 2, 4, sweep_taps(r, vectors, height, width, true, p)));
 }
 
 NOINLINE void sweep_planes(reduction r, const sweep *p) {
-    if (r == SUM_F32)
-        sweep_as(SUM_F32, p);
-    else
-        sweep_as(RAW_F32, p);
+    WITH_CONSTANT(vectors, p->panel->vectors, 1, MOST_PANEL_VECTORS,
+                  r == SUM_F32 ? sweep_as(SUM_F32, vectors, p) : sweep_as(RAW_F32, vectors, p));
 }
 
 static void pool_planes(const rp_job *job, const rp_box *box, rp_range channels) {

@@ -1,6 +1,6 @@
 /* Bins whose taps are read one by one. The terms of a sum are added in the order that the two folds
  * would add them. */
-#include "pooling/loops.h"
+#include "pooling/route.h"
 #include "simd.h"
 
 typedef enum {
@@ -124,39 +124,24 @@ INLINE float bin_maximum(const rp_lanes *from, const rp_points *bin) {
     return best;
 }
 
-INLINE float bin_sum(const rp_lanes *from, rp_points bin) {
-    vec total;
-    bin.to.data = (char *)&total;
-    if (bin.row_count == 4) /* two samples, apart */
-        sum_bins(RP_F32, LONE, 4, 0, from, &bin);
-    else
-        sum_bins(RP_F32, LONE, 0, 0, from, &bin);
-    return first_lane(total);
-}
-
-INLINE float bin_value(const rp_operator *op, const rp_lanes *from, const rp_box *box,
-                       const char *cells, ptrdiff_t i, ptrdiff_t j) {
-    if (box->has_empty_bins && (bin_is_empty(&box->y, i) || bin_is_empty(&box->x, j)))
-        return 0;
-    rp_points bin = {.rows = bin_taps(&box->y, i),
-                     .columns = bin_taps(&box->x, j),
-                     .row_count = box->y.length,
-                     .column_count = box->x.length,
-                     .bins = 1,
-                     .cells = cells};
-    return takes_maximum(op) ? bin_maximum(from, &bin) : bin_sum(from, bin);
-}
-
 static void pool_singly(const rp_job *job, const rp_box *box, rp_range channels) {
     const rp_tensor *x = &job->x, *out = &job->out;
     const rp_lanes from = {.row_bytes = x->row_stride, .cell_bytes = sizeof(float)};
-    const char *cells = x->data + box->image * x->image_stride + box->y.low * from.row_bytes +
-                        box->x.low * from.cell_bytes;
+    vec sum;
+    rp_points bin = {.row_count = box->y.length,
+                     .column_count = box->x.length,
+                     .bins = 1,
+                     .to.data = (char *)&sum};
     for (ptrdiff_t c = channels.start; c < channels.stop; c++) {
         char *to = channel_at(out, box->row, c);
+        bin.cells = box_corner(x, box, c);
         for (ptrdiff_t i = 0; i < out->height; i++)
-            for (ptrdiff_t j = 0; j < out->width; j++, to += out->cell_stride)
-                *(float *)to = bin_value(job->op, &from, box, cells + c * x->plane_stride, i, j);
+            for (ptrdiff_t j = 0; j < out->width; j++, to += out->cell_stride) {
+                bin.rows = bin_taps(&box->y, i), bin.columns = bin_taps(&box->x, j);
+                if (!takes_maximum(job->op))
+                    sum_bins(RP_F32, LONE, 0, 0, &from, &bin);
+                *(float *)to = takes_maximum(job->op) ? bin_maximum(&from, &bin) : first_lane(sum);
+            }
     }
 }
 

@@ -39,12 +39,8 @@ INLINE void reduce_as(rp_reduce reduce, const char *cells, const rp_sample *samp
 
 static void reduce_samples(rp_reduce reduce, const char *cells, const rp_sample *samples,
                            ptrdiff_t length, ptrdiff_t bins, char *to) {
-    if (reduce == RP_MEAN)
-        reduce_as(RP_MEAN, cells, samples, length, bins, to);
-    else if (reduce == RP_MAX)
-        reduce_as(RP_MAX, cells, samples, length, bins, to);
-    else
-        reduce_as(RP_ONNX_MAX, cells, samples, length, bins, to);
+    WITH_CONSTANT(fixed, reduce, RP_MEAN, RP_ONNX_MAX,
+                  reduce_as((rp_reduce)fixed, cells, samples, length, bins, to));
 }
 
 void PER_BACKEND(rp_init_samples)(rp_loops *loops) { loops->reduce_samples = reduce_samples; }

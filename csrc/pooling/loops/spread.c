@@ -40,12 +40,8 @@ static void spread(const rp_spread *job) {
             end--;
         for (; end - tap >= MOST_SPREAD; tap += MOST_SPREAD)
             spread_taps(MOST_SPREAD, &s, tap, from);
-        if (end - tap == 3)
-            spread_taps(3, &s, tap, from);
-        else if (end - tap == 2)
-            spread_taps(2, &s, tap, from);
-        else if (end - tap == 1)
-            spread_taps(1, &s, tap, from);
+        if (tap < end)
+            WITH_CONSTANT(count, end - tap, 1, MOST_SPREAD - 1, spread_taps(count, &s, tap, from));
     }
 }
 

@@ -85,21 +85,12 @@ INLINE void look_up_bins(reduction r, bool several_tiles, int height, int width,
 }
 
 INLINE void look_up_as(reduction r, bool several_tiles, const rp_band *b) {
-    if (most(b->row_length, b->x->length) > FEW_TAPS) {
+    if (most(b->row_length, b->x->length) > FEW_TAPS)
         look_up_bins(r, several_tiles, 0, 0, b);
-        return;
-    }
-    switch ((b->row_length - 1) * FEW_TAPS + b->x->length - 1) {
-    case 0: look_up_bins(r, several_tiles, 1, 1, b); break;
-    case 1: look_up_bins(r, several_tiles, 1, 2, b); break;
-    case 2: look_up_bins(r, several_tiles, 1, 3, b); break;
-    case 3: look_up_bins(r, several_tiles, 2, 1, b); break;
-    case 4: look_up_bins(r, several_tiles, 2, 2, b); break;
-    case 5: look_up_bins(r, several_tiles, 2, 3, b); break;
-    case 6: look_up_bins(r, several_tiles, 3, 1, b); break;
-    case 7: look_up_bins(r, several_tiles, 3, 2, b); break;
-    default: look_up_bins(r, several_tiles, 3, 3, b); break;
-    }
+    else
+        WITH_CONSTANT(height, b->row_length, 1, FEW_TAPS,
+                      WITH_CONSTANT(width, b->x->length, 1, FEW_TAPS,
+                                    look_up_bins(r, several_tiles, height, width, b)));
 }
 
 #define DEFINE_TABLES(r)                                                                           \

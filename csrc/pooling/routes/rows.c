@@ -35,10 +35,7 @@ static void stage_rows(const rp_run *r, const rp_box *box, rp_range band, ptrdif
     const ptrdiff_t side = r->loops.block_side[sizeof(float)];
     const ptrdiff_t lanes = (filled.stop - band.start + side - 1) & -side;
     const ptrdiff_t lines = (axis_cells(&box->x) * block + side - 1) & -side;
-    if (lanes == LINE_FLOATS)
-        r->loops.floats_to_lines(folded, transposed, lines, 0);
-    else
-        r->loops.to_lines(sizeof(float), folded, transposed, lanes, lines);
+    r->loops.to_lines(sizeof(float), folded, transposed, lanes, lines);
     r->loops.fold[second_pass(r->on_floats)](
         &(rp_fold){.taps = box->x.taps,
                    .length = box->x.length,

@@ -89,12 +89,7 @@ static void reduce_placed(const rp_run *r, const pass *p, const rp_box *box, rp_
     if (p->tiled) {
         point_into_tile(&p->region, box, samples, count);
     } else {
-        if (p->x.size == 4)
-            gather_as(4, r, p, samples, count);
-        else if (p->x.size == 2)
-            gather_as(2, r, p, samples, count);
-        else
-            gather_as(1, r, p, samples, count);
+        WITH_CONSTANT(power, p->x.size / 2, 0, 2, gather_as(1 << power, r, p, samples, count));
         if (p->x.size < 4)
             r->loops.enter_lanes(r->job->x.type, SUM_F32, r->job->op->input_zero, r->w.folded,
                                  4 * count);

@@ -15,6 +15,8 @@ static bool suits(const rp_run *r) {
     return is_plain(job) && job->x.type == RP_F32 && job->out.type == RP_F32 && job->x.block == 1;
 }
 
+static bool takes(const rp_run *r, const rp_box *box) { return (void)r, !box->has_empty_bins; }
+
 /* With few values, even pricing the other routes would cost too much. */
 static float cost(const rp_run *r, const rp_box *box) {
     const float values =
@@ -23,4 +25,4 @@ static float cost(const rp_run *r, const rp_box *box) {
            (float)r->boxes * values <= (float)((r->boxes + 1) * FEW_VALUES) ? 0 : FLT_MAX;
 }
 
-const rp_route rp_singles_route = {"singles", suits, NULL, cost, run};
+const rp_route rp_singles_route = {"singles", suits, takes, cost, run};

@@ -1,0 +1,42 @@
+/* Operations on a line as plain loops over its vectors, and no hints for in-order cores. AVX2 would
+ * gain nothing by its own, so it includes these too. */
+
+typedef struct {
+    vec val[GROUP_VECS];
+} group;
+
+INLINE vec finished(vec v) { return v; }
+INLINE void finish_loads(void) {}
+INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes; }
+
+INLINE group group_widen(rp_type type, const char *p, int zero) {
+    group g;
+    EACH_VEC (i) {
+        const vec v = vec_widen(type, p + i * VEC_FLOATS * type_size(type));
+        g.val[i] = type_size(type) == 1 ? vec_sub(v, vec_splat((float)zero)) : v;
+    }
+    return g;
+}
+
+INLINE group group_load(const char *p) { return group_widen(RP_F32, p, 0); }
+
+INLINE void group_store(char *p, group g) {
+    EACH_VEC (i)
+        vec_store(p + i * sizeof(vec), g.val[i]);
+}
+
+INLINE void group_store_halves(char *p, group g) {
+    EACH_VEC (i)
+        store_halves(p + i * sizeof(vec) / 2, g.val[i]);
+}
+
+INLINE group group_keys_to_halves(group g) {
+    EACH_VEC (i)
+        g.val[i] = flip_negatives(g.val[i]);
+    return g;
+}
+
+INLINE void translate_lines(char *restrict lines, ptrdiff_t count, const uint8_t *restrict table) {
+    for (ptrdiff_t i = 0; i < count * LINE; i++)
+        lines[i] = (char)table[(uint8_t)lines[i]];
+}
