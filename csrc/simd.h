@@ -70,9 +70,9 @@ INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *su
 INLINE void store_q6(rp_type type, char *p, int count, const vec *v);
 
 /* Conversions. A key is an int16 that orders as its float16 does, with NaN as -inf; 0 is 0. */
-INLINE vec vec_widen(rp_type type, const char *p); /* VEC_FLOATS elements of a feature type */
+INLINE vec vec_widen(rp_type type, const char *p, int zero); /* to floats, less `zero` if 8-bit */
+INLINE group group_widen(rp_type type, const char *p, int zero);
 INLINE float half_to_float(const char *p);
-INLINE group group_widen(rp_type type, const char *p, int zero); /* 16, less `zero` if 8-bit */
 INLINE void group_store_halves(char *p, group g);
 INLINE void group_store_bytes(rp_type type, char *p, group g, int zero); /* rint(v) + zero */
 INLINE vec vec_halves_to_keys(vec v);

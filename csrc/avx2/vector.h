@@ -107,14 +107,14 @@ INLINE vec vec_halves_to_keys(vec v) {
     return flip_negatives(FLOATS(numbers));
 }
 
-INLINE vec vec_widen(rp_type type, const char *p) {
+INLINE vec vec_widen(rp_type type, const char *p, int zero) {
     if (type == RP_F32)
         return vec_load(p);
     if (type == RP_F16)
         return _mm256_cvtph_ps(load_128(p));
     __m128i bytes = _mm_cvtsi64_si128(READ_AS(int64_t, p));
-    return _mm256_cvtepi32_ps(type == RP_U8 ? _mm256_cvtepu8_epi32(bytes)
-                                            : _mm256_cvtepi8_epi32(bytes));
+    __m256i wide = type == RP_U8 ? _mm256_cvtepu8_epi32(bytes) : _mm256_cvtepi8_epi32(bytes);
+    return _mm256_cvtepi32_ps(_mm256_sub_epi32(wide, _mm256_set1_epi32(zero)));
 }
 
 INLINE void store_halves(char *p, vec v) {

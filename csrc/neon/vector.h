@@ -156,32 +156,29 @@ INLINE vec vec_shuffle(int count, const vec *from, vec how) {
 #undef TABLE
 }
 
-INLINE vec vec_widen(rp_type type, const char *p) {
+INLINE int16x8_t less_zero(rp_type type, uint8x8_t bytes, int zero) {
+    return type == RP_U8 ? vreinterpretq_s16_u16(vsubl_u8(bytes, vdup_n_u8((uint8_t)zero)))
+                         : vsubl_s8(vreinterpret_s8_u8(bytes), vdup_n_s8((int8_t)zero));
+}
+INLINE vec low_floats(int16x8_t v) { return vcvtq_f32_s32(vmovl_s16(vget_low_s16(v))); }
+INLINE vec high_floats(int16x8_t v) { return vcvtq_f32_s32(vmovl_high_s16(v)); }
+
+INLINE vec vec_widen(rp_type type, const char *p, int zero) {
     if (type == RP_F32)
         return vec_load(p);
     if (type == RP_F16)
         return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8((const uint8_t *)p)));
-    uint8x8_t bytes = vreinterpret_u8_u32(vdup_n_u32(READ_AS(uint32_t, p)));
-    if (type == RP_U8)
-        return vcvtq_f32_u32(vmovl_u16(vget_low_u16(vmovl_u8(bytes))));
-    return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u8(bytes)))));
-}
-
-INLINE group widen_bytes(rp_type type, const char *p, int zero) {
-    const uint8x16_t u = vld1q_u8((const uint8_t *)p), u_zero = vdupq_n_u8((uint8_t)zero);
-    const int8x16_t s = vreinterpretq_s8_u8(u), s_zero = vreinterpretq_s8_u8(u_zero);
-    const int16x8_t a = type == RP_U8
-                            ? vreinterpretq_s16_u16(vsubl_u8(vget_low_u8(u), vget_low_u8(u_zero)))
-                            : vsubl_s8(vget_low_s8(s), vget_low_s8(s_zero));
-    const int16x8_t b =
-        type == RP_U8 ? vreinterpretq_s16_u16(vsubl_high_u8(u, u_zero)) : vsubl_high_s8(s, s_zero);
-    return (group){{vcvtq_f32_s32(vmovl_s16(vget_low_s16(a))), vcvtq_f32_s32(vmovl_high_s16(a)),
-                    vcvtq_f32_s32(vmovl_s16(vget_low_s16(b))), vcvtq_f32_s32(vmovl_high_s16(b))}};
+    return low_floats(less_zero(type, vreinterpret_u8_u32(vdup_n_u32(READ_AS(uint32_t, p))), zero));
 }
 
 INLINE group group_widen(rp_type type, const char *p, int zero) {
-    if (type != RP_F16)
-        return type == RP_F32 ? group_load(p) : widen_bytes(type, p, zero);
+    if (type == RP_F32)
+        return group_load(p);
+    if (type != RP_F16) {
+        const int16x8_t a = less_zero(type, vld1_u8((const uint8_t *)p), zero);
+        const int16x8_t b = less_zero(type, vld1_u8((const uint8_t *)p + 8), zero);
+        return (group){{low_floats(a), high_floats(a), low_floats(b), high_floats(b)}};
+    }
     uint16x8x2_t bits = vld1q_u16_x2((const uint16_t *)p);
     float16x8_t a = vreinterpretq_f16_u16(bits.val[0]), b = vreinterpretq_f16_u16(bits.val[1]);
     return (group){{vcvt_f32_f16(vget_low_f16(a)), vcvt_high_f32_f16(a),

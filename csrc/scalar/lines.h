@@ -11,10 +11,8 @@ INLINE char *stepped(const char *p, ptrdiff_t bytes) { return (char *)p + bytes;
 
 INLINE group group_widen(rp_type type, const char *p, int zero) {
     group g;
-    EACH_VEC (i) {
-        const vec v = vec_widen(type, p + i * VEC_FLOATS * type_size(type));
-        g.val[i] = type_size(type) == 1 ? vec_sub(v, vec_splat((float)zero)) : v;
-    }
+    EACH_VEC (i)
+        g.val[i] = vec_widen(type, p + i * VEC_FLOATS * type_size(type), zero);
     return g;
 }
 

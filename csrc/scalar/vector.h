@@ -130,8 +130,10 @@ INLINE vec vec_shuffle(int count, const vec *from, vec how) {
     return picked;
 }
 
-INLINE vec vec_widen(rp_type type, const char *p) {
-    return type == RP_F32 ? vec_load(p) : type == RP_F16 ? widen_halves(p) : widen_lanes(type, p);
+INLINE vec vec_widen(rp_type type, const char *p, int zero) {
+    if (type_size(type) > 1)
+        return type == RP_F16 ? widen_halves(p) : vec_load(p);
+    return vec_sub(widen_lanes(type, p), vec_splat((float)zero));
 }
 
 NOINLINE __attribute__((unused)) void store_halves(char *p, vec v) {

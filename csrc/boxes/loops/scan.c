@@ -208,9 +208,9 @@ INLINE void leading_across(rp_type type, contest c, ptrdiff_t *judged, uint16_t 
     for (ptrdiff_t row = 0; row < m.rows; row++) {
         const char *p = matrix_at(&m, row, 0), *rival = c.background + row * m.row_stride;
         vec floor = vec_splat((float)read_value(type, rival) + c.lead);
-        vec any = vec_at_least(vec_widen(type, p + last), floor);
+        vec any = vec_at_least(vec_widen(type, p + last, 0), floor);
         for (ptrdiff_t at = 0; at < last; at += step)
-            any = vec_or(any, vec_at_least(vec_widen(type, p + at), floor));
+            any = vec_or(any, vec_at_least(vec_widen(type, p + at, 0), floor));
         if (vec_bits(any))
             *(*rows)++ = (uint16_t)row;
     }
@@ -224,13 +224,13 @@ INLINE void leading_down(rp_type type, contest c, ptrdiff_t *judged, uint16_t **
     for (; row + LINE_FLOATS <= m.rows; row += LINE_FLOATS) {
         group floor, any = group_of(vec_splat(0));
         EACH_VEC (i)
-            floor.val[i] = vec_add(vec_widen(type, c.background + row * m.row_stride + i * step),
+            floor.val[i] = vec_add(vec_widen(type, c.background + row * m.row_stride + i * step, 0),
                                    vec_splat(c.lead));
         for (ptrdiff_t column = 0; column < m.columns; column++) {
             const char *p = matrix_at(&m, row, column);
             EACH_VEC (i)
-                any.val[i] =
-                    vec_or(any.val[i], vec_at_least(vec_widen(type, p + i * step), floor.val[i]));
+                any.val[i] = vec_or(any.val[i],
+                                    vec_at_least(vec_widen(type, p + i * step, 0), floor.val[i]));
         }
         for (unsigned lanes = group_bits(any); lanes; lanes &= lanes - 1)
             *(*rows)++ = (uint16_t)(row + __builtin_ctz(lanes));

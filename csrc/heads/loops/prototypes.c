@@ -4,7 +4,7 @@
 
 INLINE vec vec_of_raw(rp_type type, const char *p) {
     if (type == RP_F32 || type == RP_F16 || type == RP_U8 || type == RP_I8)
-        return vec_widen(type, p);
+        return vec_widen(type, p, 0);
     float values[VEC_FLOATS];
     UNROLL for (int i = 0; i < VEC_FLOATS; i++) values[i] =
         raw_value(type, p + i * type_size(type));

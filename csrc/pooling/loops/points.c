@@ -10,19 +10,14 @@ typedef enum {
 } reader;
 
 INLINE vec read_lanes(rp_type type, reader how, const rp_lanes *from, const char *p) {
-    vec v;
-    if (how == ADJACENT) {
-        v = vec_widen(type, p);
-    } else if (how == LONE) {
-        v = vec_splat(READ_AS(float, p));
-    } else {
-        float values[VEC_FLOATS];
-        UNROLL for (int i = 0; i < VEC_FLOATS; i++) {
-            const char *lane = p + from->lanes[i];
-            values[i] = type == RP_F16 ? half_to_float(lane) : (float)read_value(type, lane);
-        }
-        v = vec_of(values);
+    if (how != SCATTERED)
+        return how == LONE ? vec_splat(READ_AS(float, p)) : vec_widen(type, p, from->zero);
+    float values[VEC_FLOATS];
+    UNROLL for (int i = 0; i < VEC_FLOATS; i++) {
+        const char *lane = p + from->lanes[i];
+        values[i] = type == RP_F16 ? half_to_float(lane) : (float)read_value(type, lane);
     }
+    const vec v = vec_of(values);
     return type_size(type) == 1 ? vec_sub(v, vec_splat((float)from->zero)) : v;
 }
 

@@ -149,7 +149,8 @@ NOINLINE void pool_box_staged(const rp_run *r, const pass *p, ptrdiff_t n, const
     }
 }
 
-/* Boxes are not visited in the order of their plans, and thousands of plans do not stay in L2. */
+/* Boxes are not visited in the order of their plans, and thousands of plans do not stay in L2.
+ * Fetching them early wins on the `dense` workload. */
 enum { CACHED_PLANS = 256 };
 
 INLINE void prefetch_plans(const rp_workspace *w, ptrdiff_t position) {
