@@ -100,8 +100,8 @@ static void spread_box(const gradient *g, const slice *grad, const rp_box *box, 
 static rp_status sum_rows(gradient *g, ptrdiff_t image, rp_range positions, rp_range rows,
                           rp_range channels) {
     const rp_tensor *x = &g->job->x;
-    const slice grad = slice_of(&g->job->out, channels.start, range_size(channels));
-    const slice out = slice_of(x, channels.start, range_size(channels));
+    const slice grad = slice_of(&g->job->out, channels);
+    const slice out = slice_of(x, channels);
     const patch cells = {image, rows.start, 0, range_size(rows) * x->width};
     memset(g->w.tiles, 0, (size_t)cells.cells * LINE);
     for (; range_size(positions) > 0 && !g->interrupt->raised; positions.start = g->planned.stop) {
@@ -128,14 +128,12 @@ rp_status rp_align_gradient(const rp_job *job, const int64_t *rows, const int64_
     gradient g = {
         .job = job, .rows = rows, .interrupt = interrupt, .w = rp_lay_out_workspace(job, &memory)};
     rp_init_loops(job->backend, &g.loops);
-    const ptrdiff_t height = job->x.height, band = g.w.tile_lines / job->x.width;
+    const ptrdiff_t height = job->x.height, band_rows = g.w.tile_lines / job->x.width;
     for (ptrdiff_t image = window.roi_start; image < window.roi_stop; image++)
-        for (ptrdiff_t c = window.channel_start; c < window.channel_stop; c += LINE_FLOATS)
-            for (ptrdiff_t top = 0; top < height; top += band) {
-                const rp_status status = sum_rows(
-                    &g, image, (rp_range){(ptrdiff_t)starts[image], (ptrdiff_t)starts[image + 1]},
-                    (rp_range){top, least(top + band, height)},
-                    (rp_range){c, least(c + LINE_FLOATS, window.channel_stop)});
+        EACH_PART (channels, window.channel_start, window.channel_stop, LINE_FLOATS)
+            EACH_PART (band, 0, height, band_rows) {
+                const rp_range positions = {(ptrdiff_t)starts[image], (ptrdiff_t)starts[image + 1]};
+                const rp_status status = sum_rows(&g, image, positions, band, channels);
                 if (status.fault || interrupt->raised)
                     return status;
             }

@@ -36,6 +36,13 @@ typedef struct {
     ptrdiff_t start, stop;
 } rp_range;
 
+INLINE ptrdiff_t range_size(rp_range range) { return range.stop - range.start; }
+
+/* A loop over [from, to) in ranges of `size`, of which the last may be shorter. */
+#define EACH_PART(part, from, to, size)                                                            \
+    for (rp_range part = {from, 0}; part.stop = least(part.start + (size), to), part.start < (to); \
+         part.start = part.stop)
+
 /* The taps of one axis before they are padded, each bin's straight after the last one's. */
 typedef struct {
     rp_tap *taps;

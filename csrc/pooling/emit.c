@@ -28,9 +28,9 @@ void rp_extrapolate(const rp_run *r) {
         ((float *)r->w.staged)[i] = r->job->op->fill;
     convert_staged(r, SUM_F32, 1);
     for (const rp_box *box = r->w.boxes; box < r->w.boxes + r->boxes; box++)
-        for (ptrdiff_t c = r->channels.start; c < r->channels.stop && box->has_empty_bins;
-             c += LINE_FLOATS) {
-            const slice to = slice_of(&r->job->out, c, least(LINE_FLOATS, r->channels.stop - c));
-            extrapolate_box(r, box, &to);
-        }
+        if (box->has_empty_bins)
+            EACH_PART (channels, r->channels.start, r->channels.stop, LINE_FLOATS) {
+                const slice to = slice_of(&r->job->out, channels);
+                extrapolate_box(r, box, &to);
+            }
 }

@@ -21,8 +21,8 @@ static reduction reduction_on_tiles(const rp_job *job, const rp_loops *loops) {
 static void fill_window(const rp_loops *loops, const rp_tensor *t, rp_window window, int value) {
     char line[LINE];
     memset(line, value, LINE);
-    for (ptrdiff_t c = window.channel_start; c < window.channel_stop; c += LINE_FLOATS) {
-        slice to = slice_of(t, c, least(LINE_FLOATS, window.channel_stop - c));
+    EACH_PART (channels, window.channel_start, window.channel_stop, LINE_FLOATS) {
+        const slice to = slice_of(t, channels);
         for (ptrdiff_t row = window.roi_start; row < window.roi_stop; row++)
             write_patch(loops, &to, (patch){row, 0, 0, t->height * t->width}, (strided){line, 0});
     }

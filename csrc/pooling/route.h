@@ -43,7 +43,6 @@ extern const rp_route rp_long_route, rp_bytes_route, rp_singles_route, rp_tiles_
 /* Plans as many of `rows` as the workspace holds, pools them, and moves their start on. */
 rp_status rp_pool_batch(rp_run *r, rp_range *rows);
 
-INLINE ptrdiff_t range_size(rp_range range) { return range.stop - range.start; }
 INLINE bool has_taps(const rp_box *box) { return box->y.length > 0; }
 INLINE float box_area(const rp_box *box) {
     return (float)axis_cells(&box->y) * (float)axis_cells(&box->x);

@@ -11,9 +11,10 @@ struct slice {
     ptrdiff_t before; /* bytes that precede the first channel in its block */
 };
 
-INLINE slice slice_of(const rp_tensor *t, ptrdiff_t channel, ptrdiff_t channels) {
-    const ptrdiff_t size = type_size(t->type);
-    return (slice){t, channel_at(t, 0, channel), channels, size, lane_in_block(t, channel) * size};
+INLINE slice slice_of(const rp_tensor *t, rp_range channels) {
+    const ptrdiff_t size = type_size(t->type), first = channels.start;
+    return (slice){t, channel_at(t, 0, first), range_size(channels), size,
+                   lane_in_block(t, first) * size};
 }
 
 /* A run of cells from the start of a row, or from a column of it. It goes on into the next rows

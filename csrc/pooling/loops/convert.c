@@ -7,16 +7,12 @@ INLINE void widen_lines(rp_type type, int zero, char *lines, ptrdiff_t count) {
         group_store(lines, group_widen(type, lines, zero));
 }
 
-INLINE group group_halves_to_keys(group g) {
-    EACH_VEC (i)
-        g.val[i] = vec_halves_to_keys(g.val[i]);
-    return g;
-}
-
 INLINE void flip_halves(bool entering, char *lines, ptrdiff_t count) {
     for (char *end = lines + count * LINE; lines < end; lines = stepped(lines, LINE)) {
-        group g = group_load(lines);
-        group_store(lines, entering ? group_halves_to_keys(g) : group_keys_to_halves(g));
+        group g = group_load(lines), keys;
+        EACH_VEC (i)
+            keys.val[i] = vec_halves_to_keys(g.val[i]);
+        group_store(lines, entering ? keys : group_keys_to_halves(g));
     }
 }
 

@@ -98,10 +98,7 @@ INLINE void look_up_as(reduction r, bool several_tiles, const rp_band *b) {
         build_tables(r, slot, above, table_bytes, cells);                                          \
     }                                                                                              \
     static void look_up_##r(const rp_band *b) {                                                    \
-        if (b->tiles > 1)                                                                          \
-            look_up_as(second_pass(r), true, b);                                                   \
-        else                                                                                       \
-            look_up_as(second_pass(r), false, b);                                                  \
+        WITH_CONSTANT(several, b->tiles > 1, 0, 1, look_up_as(second_pass(r), several, b));        \
     }
 
 #endif

@@ -49,9 +49,9 @@ INLINE void pool_band(const rp_run *r, pass *p, const rp_box *box, rp_range band
 NOINLINE void pool_staged(const rp_run *r, pass *p, const rp_box *box, rp_range all) {
     const rp_tensor *out = &r->job->out;
     const ptrdiff_t size = type_size(out->type), channels = p->strip.channels, line = LINE / size;
-    const ptrdiff_t band_rows = r->w.staged_lines * LINE / p->target.to_row;
-    for (ptrdiff_t row = all.start; row < all.stop; row += band_rows) {
-        const rp_range band = {row, least(row + band_rows, all.stop)};
+    const ptrdiff_t first = p->strip.channel,
+                    band_rows = r->w.staged_lines * LINE / p->target.to_row;
+    EACH_PART (band, all.start, all.stop, band_rows) {
         pool_band(r, p, box, band, r->w.staged);
         const ptrdiff_t bytes = out->width * p->target.to_bin;
         for (ptrdiff_t i = 1; i < range_size(band) && bytes < p->target.to_row; i++)
@@ -59,10 +59,10 @@ NOINLINE void pool_staged(const rp_run *r, pass *p, const rp_box *box, rp_range 
         if (p->how->staged_lanes != NO_LANES)
             convert_staged(r, p->how->staged_lanes,
                            ceil_div(range_size(band) * p->target.to_row, LINE));
-        for (ptrdiff_t c = 0; c < channels; c += line) {
-            slice to = slice_of(out, p->strip.channel + c, least(line, channels - c));
+        EACH_PART (some, first, first + channels, line) {
+            const slice to = slice_of(out, some);
             write_patch(&r->loops, &to, band_patch(r, box, band),
-                        (strided){r->w.staged + c * size, channels * size});
+                        (strided){r->w.staged + (some.start - first) * size, channels * size});
         }
     }
 }

@@ -68,25 +68,23 @@ static void pool_row(const rp_run *r, const rp_box *box, ptrdiff_t row, const rp
     for (ptrdiff_t i = 0; i < ceil_div(count, LINE_FLOATS) * LINE_FLOATS; i++)
         ((float *)r->w.staged)[i] = i < count ? (float)sums[i] : 0;
     convert_staged(r, SUM_F32, ceil_div(count, LINE_FLOATS));
-    slice to = slice_of(&r->job->out, s->channel, channels);
+    slice to = slice_of(&r->job->out, (rp_range){s->channel, s->channel + channels});
     write_patch(&r->loops, &to, band_patch(r, box, band),
                 (strided){r->w.staged, channels * to.size});
 }
 
 static void run(const rp_run *r, ptrdiff_t count) {
     /* A plane at a time, unless a cell has several channels. */
-    const ptrdiff_t together = least(r->job->x.block, LINE_FLOATS);
-    for (rp_range left = r->channels; range_size(left) > 0; left.start += together)
+    EACH_PART (all, r->channels.start, r->channels.stop, least(r->job->x.block, LINE_FLOATS))
         for (ptrdiff_t position = 0; position < count; position++) {
             const rp_box *box = box_in_order(&r->w, position);
-            for (rp_range some = {left.start, least(left.start + together, left.stop)};
-                 range_size(some) > 0;) {
+            for (rp_range left = all; range_size(left) > 0;) {
                 rp_strip s =
-                    rp_plan_strip(r, some, axis_cells(&box->x), LINE_FLOATS, sizeof(float));
+                    rp_plan_strip(r, left, axis_cells(&box->x), LINE_FLOATS, sizeof(float));
                 aim_strip(&s, box_corner(&r->job->x, box, s.channel), axis_cells(&box->x));
                 for (ptrdiff_t row = 0; row < r->job->out.height; row++)
                     pool_row(r, box, row, &s);
-                some.start += s.channels;
+                left.start += s.channels;
             }
         }
 }

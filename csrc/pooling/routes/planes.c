@@ -6,10 +6,9 @@
 enum { PANEL_CHANNELS = 64 };
 
 static void run(const rp_run *r, ptrdiff_t count) {
-    for (ptrdiff_t c = r->channels.start; c < r->channels.stop; c += PANEL_CHANNELS)
+    EACH_PART (channels, r->channels.start, r->channels.stop, PANEL_CHANNELS)
         for (ptrdiff_t position = 0; position < count; position++)
-            r->loops.pool_planes(r->job, box_in_order(&r->w, position),
-                                 (rp_range){c, least(c + PANEL_CHANNELS, r->channels.stop)});
+            r->loops.pool_planes(r->job, box_in_order(&r->w, position), channels);
 }
 
 static bool suits(const rp_run *r) {

@@ -59,8 +59,7 @@ static void pool_boxes(const rp_run *r, const rp_lanes *from, ptrdiff_t image_st
     const ptrdiff_t band_rows = most(least(r->w.staged_lines, FOLDED_LINES) * LINE / row_bytes, 1);
     for (ptrdiff_t position = boxes.start; position < boxes.stop; position++) {
         const rp_box *box = box_in_order(&r->w, position);
-        for (ptrdiff_t row = all.start; row < all.stop; row += band_rows) {
-            const rp_range band = {row, least(row + band_rows, all.stop)};
+        EACH_PART (band, all.start, all.stop, band_rows) {
             const patch p = band_patch(r, box, band);
             stage_points(r, from, box->image * image_stride - skipped, box, band, pitch);
             if (box->has_empty_bins)
@@ -99,9 +98,8 @@ static bool pool_gathered(const rp_run *r, const rp_lanes *from, const slice *to
                                .adjacent = true};
     /* The rows whose cells are one run in memory. */
     const ptrdiff_t rows = x->block == 1 && has_dense_rows(x) ? x->height : 1;
-    for (ptrdiff_t row = 0; row < out->height; row += band_rows) {
-        const rp_range band = {row, least(row + band_rows, out->height)};
-        const ptrdiff_t first = row * out->width;
+    EACH_PART (band, 0, out->height, band_rows) {
+        const ptrdiff_t first = band.start * out->width;
         for (ptrdiff_t y = 0; y < x->height; y += rows)
             for (ptrdiff_t bin = first; bin < band.stop * out->width; bin++)
                 r->loops.gather(from, image + bin * from->bin_bytes + y * x->row_stride,
@@ -125,13 +123,12 @@ static ptrdiff_t end_of_run(const rp_run *r, ptrdiff_t start, ptrdiff_t stop) {
 
 static void run(const rp_run *r, ptrdiff_t count) {
     const rp_job *job = r->job;
-    const ptrdiff_t together = r->loops.vector_floats;
     SORT_BOXES(&r->w, count, box->image);
     for (rp_range boxes = {0, 0}; boxes.stop < count;) {
         boxes = (rp_range){boxes.stop, end_of_run(r, boxes.stop, count)};
-        for (ptrdiff_t c = r->channels.start; c < r->channels.stop; c += together) {
-            const slice to = slice_of(&job->out, c, least(together, r->channels.stop - c));
-            const rp_lanes from = lanes_of(r, c, to.channels);
+        EACH_PART (channels, r->channels.start, r->channels.stop, r->loops.vector_floats) {
+            const slice to = slice_of(&job->out, channels);
+            const rp_lanes from = lanes_of(r, channels.start, to.channels);
             if (!job->op->position_sensitive || !pool_gathered(r, &from, &to, boxes))
                 pool_boxes(r, &from, job->x.image_stride, 0, &to, (rp_range){0, job->out.height},
                            boxes);

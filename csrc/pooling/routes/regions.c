@@ -73,7 +73,6 @@ static bool measure(const rp_run *run, ptrdiff_t start, ptrdiff_t stop, rp_regio
                           .stop = stop,
                           .image = box_in_order(w, start)->image,
                           .top = top,
-                          .bottom = top + height,
                           .left = columns.start,
                           .slots = slots,
                           .slot_lines = slot_lines,

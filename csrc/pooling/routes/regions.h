@@ -16,7 +16,7 @@
 
 typedef struct {
     ptrdiff_t start, stop; /* positions in the workspace's order */
-    ptrdiff_t image, top, bottom, left;
+    ptrdiff_t image, top, left;
     ptrdiff_t slots, slot_lines;
     ptrdiff_t table_lines; /* in one table of a slot */
     ptrdiff_t row_lines;   /* from one row tap's cell to the next: half a slot, with tables */

@@ -62,7 +62,7 @@ static void emit_rows(const rp_run *r, const rp_box *box, rp_range rows, ptrdiff
     /* An output in the map's own blocks takes all the channels in one transpose. */
     ptrdiff_t together = out->block == block && stop - first == block ? block : 1;
     for (ptrdiff_t c = first; c < stop; c += together) {
-        slice to = slice_of(out, c, together);
+        slice to = slice_of(out, (rp_range){c, c + together});
         patch p = band_patch(r, box, rows);
         strided lines = {r->w.staged + (c - channel) * line, together == 1 ? line * block : line};
         bool direct = out->block == together;
@@ -89,8 +89,7 @@ static void run(const rp_run *r, ptrdiff_t count) {
     ptrdiff_t channel = r->channels.start - lane_in_block(&job->x, r->channels.start);
     for (; channel < r->channels.stop; channel += job->x.block)
         for (ptrdiff_t position = 0; position < count; position++)
-            for (ptrdiff_t row = 0; row < job->out.height; row += LINE_FLOATS) {
-                rp_range rows = {row, least(row + LINE_FLOATS, job->out.height)};
+            EACH_PART (rows, 0, job->out.height, LINE_FLOATS) {
                 stage_rows(r, box_in_order(&r->w, position), rows, channel);
                 emit_rows(r, box_in_order(&r->w, position), rows, channel);
             }

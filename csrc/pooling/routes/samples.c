@@ -196,9 +196,8 @@ static void pool_region(const rp_run *r, pass *p) {
     const rp_region *region = &p->region;
     p->tiled = tile_pays(r, region);
     const bool keeps = p->tiled && range_size(r->channels) > LINE_FLOATS;
-    for (ptrdiff_t c = r->channels.start; c < r->channels.stop; c += LINE_FLOATS) {
-        const ptrdiff_t channels = least(LINE_FLOATS, r->channels.stop - c);
-        p->x = slice_of(&r->job->x, c, channels), p->out = slice_of(&r->job->out, c, channels);
+    EACH_PART (channels, r->channels.start, r->channels.stop, LINE_FLOATS) {
+        p->x = slice_of(&r->job->x, channels), p->out = slice_of(&r->job->out, channels);
         ptrdiff_t filled = p->tiled ? region->top : PTRDIFF_MAX;
         rp_sample *samples = r->w.samples;
         for (ptrdiff_t i = region->start; i < region->stop && !r->interrupt->raised; i++) {
@@ -210,7 +209,7 @@ static void pool_region(const rp_run *r, pass *p) {
                 interrupted(r->interrupt, (box->y.high - filled) * region->slot_lines * LINE_WORK);
                 filled = box->y.high;
             }
-            if (kept && c == r->channels.start) {
+            if (kept && channels.start == r->channels.start) {
                 rp_place_bins(r->job, grid_of(r, box), (rp_range){0, bin_count(r)}, samples);
                 point_into_tile(region, box, samples, kept);
             }

@@ -134,9 +134,7 @@ INLINE void pool_box_in_place(const rp_run *r, const pass *p, const rp_box *box,
 
 NOINLINE void pool_box_staged(const rp_run *r, const pass *p, ptrdiff_t n, const rp_box *box,
                               ptrdiff_t band_rows, reducer *z) {
-    const ptrdiff_t height = r->job->out.height;
-    for (ptrdiff_t row = 0; row < height; row += band_rows) {
-        const rp_range band = {row, least(row + band_rows, height)};
+    EACH_PART (band, 0, r->job->out.height, band_rows) {
         const patch bins = band_patch(r, box, band);
         strided lines = {r->w.staged, LINE};
         make_band(r, p, n, box, band, z, r->w.staged,
@@ -239,19 +237,18 @@ static ptrdiff_t tiles_a_pass(const rp_run *r, const rp_region *region) {
     return clamp(room / tile_lines, 1, MOST_TILES);
 }
 
-/* Adds the channels from `channel` on to a pass, as its next tile. */
-static void add_tile(const rp_run *r, pass *p, ptrdiff_t channel) {
+/* Adds some channels to a pass, as its next tile. */
+static void add_tile(const rp_run *r, pass *p, rp_range channels) {
     const rp_job *job = r->job;
-    const ptrdiff_t n = p->count++, channels = least(r->line_channels, r->channels.stop - channel);
-    p->x[n] = slice_of(&job->x, channel, channels);
-    p->out[n] = slice_of(&job->out, channel, channels);
+    const ptrdiff_t n = p->count++;
+    p->x[n] = slice_of(&job->x, channels), p->out[n] = slice_of(&job->out, channels);
     if (job->argmax.data)
-        p->argmax[n] = slice_of(&job->argmax, channel, channels);
+        p->argmax[n] = slice_of(&job->argmax, channels);
     const slice *out = p->out + n;
     const ptrdiff_t bytes = r->line_channels * out->size;
     /* Bins are stored directly only as whole lines that follow the other tiles' in the output. */
     if (p->unstaged == n && (needs_no_conversion(r, &p->region) || sums_to_halves(r)) &&
-        channels == r->line_channels && out->before + bytes <= job->out.block * out->size &&
+        out->channels == r->line_channels && out->before + bytes <= job->out.block * out->size &&
         out->first - p->out->first == n * bytes &&
         (!job->argmax.data || job->argmax.block == job->out.block))
         p->unstaged++;
@@ -264,10 +261,10 @@ static void run(const rp_run *r, ptrdiff_t count) {
     for (rp_region_walk walk = rp_order_regions(r, count); rp_next_region(r, &walk, &p.region);) {
         const ptrdiff_t tiles = tiles_a_pass(r, &p.region);
         p.tile_bytes = p.region.oversized ? 0 : tile_bytes(&p.region);
-        for (ptrdiff_t channel = r->channels.start; channel < r->channels.stop;) {
-            for (p.count = p.unstaged = 0; p.count < tiles && channel < r->channels.stop;
-                 channel += r->line_channels)
-                add_tile(r, &p, channel);
+        EACH_PART (all, r->channels.start, r->channels.stop, tiles * r->line_channels) {
+            p.count = p.unstaged = 0;
+            EACH_PART (channels, all.start, all.stop, r->line_channels)
+                add_tile(r, &p, channels);
             run_pass(r, &p);
         }
     }
