@@ -9,10 +9,6 @@ enum {
     TILE_LINES = 72 * 1024,
 };
 
-static char *next_page(void *within) {
-    return (char *)(((uintptr_t)within + PAGE - 1) / PAGE * PAGE);
-}
-
 /* a * b, or the limit if that is less. The product may not fit 32 bits. */
 static ptrdiff_t at_most(ptrdiff_t limit, int64_t a, int64_t b) {
     return a * b < limit ? (ptrdiff_t)(a * b) : limit;
@@ -59,8 +55,7 @@ rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory) {
     w.folded = arena_take(memory, most(FOLDED_LINES, width), LINE);
     w.staged = arena_take(memory, w.staged_lines + 2, LINE);
     w.places = arena_take(memory, job->argmax.data ? w.staged_lines : 0, LINE);
-    /* Stores to it are not aligned, and one that straddles two pages is very slow. */
-    w.outgoing = next_page(arena_take(memory, w.staged_lines + 1 + PAGE / LINE, LINE));
+    w.outgoing = arena_take(memory, w.staged_lines + 1, LINE);
     w.tiles = (char *)((uintptr_t)arena_take(memory, 1 + w.tile_lines, LINE) + LINE);
     return w;
 }

@@ -40,7 +40,8 @@ INLINE group few_taps(reduction r, int height, int width, const char *const *row
     return peak;
 }
 
-/* For a bin of any size. Two rows go at once, to keep two chains of maxima in flight. */
+/* For a bin of any size. Two rows go at once, to keep two chains of maxima in flight: that wins on
+ * `whole_map` of the `sweep` suite. */
 INLINE group many_taps(reduction r, const rp_band *b, const char *cells, const rp_tap *columns,
                        ptrdiff_t width) {
     const vec unused = vec_splat(0);

@@ -35,15 +35,10 @@ INLINE void stage_points(const rp_run *r, const rp_lanes *from, ptrdiff_t origin
                    .bins = axis_bins(&box->x),
                    .to.pitch = pitch};
     const rp_range filled = filled_rows(box, band);
-    /* With a few taps to a line, it pays to fetch all of the rows that the next bins will read. */
-    bool dense = from->adjacent && !from->bin_bytes && 2 * reach < s.bins * LINE;
     for (ptrdiff_t i = filled.start; i < filled.stop; i++) {
         s.rows = bin_taps(&box->y, i);
         s.cells = from->first + (corner + (i * width + box->x.start) * from->bin_bytes);
         s.to.data = r->w.staged + ((i - band.start) * width + box->x.start) * pitch;
-        if (dense && i + 1 < box->y.stop)
-            for (ptrdiff_t t = s.row_count; t < 2 * s.row_count; t++)
-                prefetch_bytes(s.cells + s.rows[t].cell * from->row_bytes, reach);
         /* A whole vector at one of the last cells would pass the end of the buffer. */
         bool whole = from->adjacent &&
                      s.rows[s.row_count - 1].cell * from->row_bytes + reach <= from->end - s.cells;
