@@ -7,14 +7,11 @@
 static void write_block(const rp_loops *loops, const slice *s, char *to, ptrdiff_t cells,
                         strided lines, char *room) {
     const ptrdiff_t bytes = s->channels * s->tensor->plane_stride;
-    if (bytes < 4 * LINE) {
-        write_planes(loops, s, to, cells, lines);
-        return;
-    }
     /* The lines that the block shares with its neighbours have to be read. */
     __builtin_prefetch(to, 1), __builtin_prefetch(to + bytes - 1, 1);
     char *from = room + (uintptr_t)to % LINE;
-    write_planes(loops, s, from, cells, lines);
+    write_planes(loops, s->size, (strided){from, s->tensor->plane_stride}, lines, s->channels,
+                 cells);
     const ptrdiff_t head = (ptrdiff_t)(-(uintptr_t)to % LINE), tail = (bytes - head) % LINE;
     for (ptrdiff_t i = head; i < bytes - tail; i += sizeof(vec))
         _mm256_stream_ps((float *)(to + i), vec_load(from + i));

@@ -26,21 +26,19 @@
 #define WITH_CONSTANT(name, value, first, last, ...)                                               \
     do {                                                                                           \
         const ptrdiff_t name##_is = (value);                                                       \
-        IF_CONSTANT(0, name, first, last, __VA_ARGS__)                                             \
-        IF_CONSTANT(1, name, first, last, __VA_ARGS__)                                             \
-        IF_CONSTANT(2, name, first, last, __VA_ARGS__)                                             \
-        IF_CONSTANT(3, name, first, last, __VA_ARGS__)                                             \
-        IF_CONSTANT(4, name, first, last, __VA_ARGS__)                                             \
-        IF_CONSTANT(5, name, first, last, __VA_ARGS__)                                             \
-        AS_CONSTANT(last, name, __VA_ARGS__)                                                       \
+        CONSTANT_CASE(0, name, first, last, __VA_ARGS__)                                           \
+        CONSTANT_CASE(1, name, first, last, __VA_ARGS__)                                           \
+        CONSTANT_CASE(2, name, first, last, __VA_ARGS__)                                           \
+        CONSTANT_CASE(3, name, first, last, __VA_ARGS__)                                           \
+        CONSTANT_CASE(4, name, first, last, __VA_ARGS__)                                           \
+        CONSTANT_CASE(5, name, first, last, __VA_ARGS__)                                           \
+        CONSTANT_CASE(6, name, first, last, __VA_ARGS__)                                           \
     } while (0)
-#define IF_CONSTANT(n, name, first, last, ...)                                                     \
-    if (first <= n && n < last && name##_is == n)                                                  \
-    AS_CONSTANT(n, name, __VA_ARGS__) else
-#define AS_CONSTANT(n, name, ...)                                                                  \
-    {                                                                                              \
+#define CONSTANT_CASE(n, name, first, last, ...)                                                   \
+    if (n == last || (first <= n && n < last && name##_is == n)) {                                 \
         const int name = n;                                                                        \
         __VA_ARGS__;                                                                               \
+        break;                                                                                     \
     }
 
 /* A cache line: the unit of every tile, and of the arithmetic on it. */

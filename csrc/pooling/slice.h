@@ -50,16 +50,30 @@ INLINE bool fills_lines(const rp_loops *loops, ptrdiff_t size, ptrdiff_t pitch, 
            !share_a_set(pitch);
 }
 
+INLINE void read_planes(const rp_loops *loops, ptrdiff_t size, strided planes, char *lines,
+                        ptrdiff_t channels, ptrdiff_t cells, ptrdiff_t lookahead) {
+    if (fills_lines(loops, size, planes.pitch, channels, cells))
+        loops->floats_to_lines(planes, lines, cells, lookahead);
+    else
+        loops->to_lines(size, planes, lines, channels, cells);
+}
+
+INLINE void write_planes(const rp_loops *loops, ptrdiff_t size, strided planes, strided lines,
+                         ptrdiff_t channels, ptrdiff_t cells) {
+    if (lines.pitch == LINE && fills_lines(loops, size, planes.pitch, channels, cells))
+        loops->floats_to_planes(planes, lines.data, cells);
+    else
+        loops->to_planes(size, planes, lines, channels, cells);
+}
+
 /* Copies a patch into `lines`, one a cell. The patch `lookahead` bytes on will be wanted soon. */
 INLINE void read_patch(const rp_loops *loops, const slice *s, patch p, char *lines,
                        ptrdiff_t lookahead) {
     const strided planes = {patch_start(s, p), s->tensor->plane_stride};
-    if (s->tensor->block > 1)
-        copy_blocks(loops, true, s, p, (strided){lines, LINE}, lookahead);
-    else if (fills_lines(loops, s->size, planes.pitch, s->channels, p.cells))
-        loops->floats_to_lines(planes, lines, p.cells, lookahead);
+    if (s->tensor->block == 1)
+        read_planes(loops, s->size, planes, lines, s->channels, p.cells, lookahead);
     else
-        loops->to_lines(s->size, planes, lines, s->channels, p.cells);
+        copy_blocks(loops, true, s, p, (strided){lines, LINE}, lookahead);
 }
 
 /* The same, and then turns the elements into the lanes of a reduction. */
@@ -73,18 +87,10 @@ INLINE void read_into_lanes(const rp_loops *loops, const slice *s, reduction r, 
         loops->enter_lanes(s->tensor->type, r, zero, lines, p.cells);
 }
 
-INLINE void write_planes(const rp_loops *loops, const slice *s, char *to, ptrdiff_t cells,
-                         strided lines) {
-    const strided planes = {to, s->tensor->plane_stride};
-    if (lines.pitch == LINE && fills_lines(loops, s->size, planes.pitch, s->channels, cells))
-        loops->floats_to_planes(planes, lines.data, cells);
-    else
-        loops->to_planes(s->size, planes, lines, s->channels, cells);
-}
-
 INLINE void write_patch(const rp_loops *loops, const slice *s, patch p, strided lines) {
+    const strided planes = {patch_start(s, p), s->tensor->plane_stride};
     if (s->tensor->block == 1)
-        write_planes(loops, s, patch_start(s, p), p.cells, lines);
+        write_planes(loops, s->size, planes, lines, s->channels, p.cells);
     else
         copy_blocks(loops, false, s, p, lines, 0);
 }

@@ -16,6 +16,8 @@ INLINE void fold_map_as(rp_type type, const rp_fold *f, reduction r, int zero) {
         fold_tap_by_tap((variant){RAW_F32, type, RP_F32, zero}, f);
     else if (type == RP_F16)
         sum_halves(f);
+    else if (f->length == 2) /* one sample a bin, which wins on the `crops` suite */
+        fold_taps((variant){SUM_F32, type, RP_F32, zero}, 2, false, f, 0);
     else
         fold_tap_by_tap((variant){SUM_F32, type, RP_F32, zero}, f);
 }

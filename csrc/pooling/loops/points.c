@@ -45,19 +45,20 @@ INLINE void sum_bins(rp_type type, reader how, int height, int width, const rp_l
     const rp_tap *rows = height ? held : s.rows;
     const ptrdiff_t row_count = height ? height : s.row_count;
     const ptrdiff_t column_count = width ? width : s.column_count;
-    for (; s.bins > 0; s.bins--, s.columns += column_count) {
-        const char *column = s.cells + s.columns[0].cell * from.cell_bytes;
+    const rp_tap *const end = s.columns + s.bins * column_count;
+    do {
+        const char *column = stepped(s.cells, s.columns[0].cell * from.cell_bytes);
         vec first = sum_column(type, how, &from, rows, row_count, column);
         vec total = vec_mul(first, vec_splat(s.columns[0].weight));
         for (ptrdiff_t t = 1; t < column_count; t++) {
-            column = s.cells + s.columns[t].cell * from.cell_bytes;
+            column = stepped(s.cells, s.columns[t].cell * from.cell_bytes);
             vec v = sum_column(type, how, &from, rows, row_count, column);
             total = vec_mul_add(total, v, vec_splat(s.columns[t].weight));
         }
         vec_store(s.to.data, total);
-        s.to.data += s.to.pitch;
+        s.to.data = stepped(s.to.data, s.to.pitch);
         s.cells += from.bin_bytes;
-    }
+    } while ((s.columns += column_count) < end);
 }
 
 /* The copies for float32 win on the `ps_roi_align` benchmark, and that for 2x2 taps on `crops`. */

@@ -134,16 +134,16 @@ static void run(const rp_run *r, ptrdiff_t count) {
 static bool suits(const rp_run *r) { return r->on_tiles == SUM_F32; }
 
 /* Instructions for each of these, on one vector of channels. */
-enum { VISIT = 200, BIN = 10, TAP = 7 };
+enum { VISIT = 200, BIN = 10, TAP = 7, WIDENING = 2 };
 #define SCATTERED_LANE 2.25f
 
 static float cost(const rp_run *r, const rp_box *box) {
     const ptrdiff_t lanes = r->loops.vector_floats, block = r->job->x.block;
     const bool adjacent = block > 1 && block >= least(range_size(r->channels), lanes);
     const float taps = (float)axis_taps(&box->y) * (float)axis_taps(&box->x);
-    return visits(r, lanes) *
-           (VISIT + taps * (TAP + (adjacent ? 0 : SCATTERED_LANE * (float)lanes)) +
-            BIN * box_bins(box));
+    const float tap = TAP + (r->job->x.type == RP_F32 ? 0 : WIDENING) +
+                      (adjacent ? 0 : SCATTERED_LANE * (float)lanes);
+    return visits(r, lanes) * (VISIT + taps * tap + BIN * box_bins(box));
 }
 
 const rp_route rp_points_route = {"points", suits, NULL, cost, run};

@@ -35,7 +35,7 @@ static void stage_rows(const rp_run *r, const rp_box *box, rp_range band, ptrdif
     const ptrdiff_t side = r->loops.block_side[sizeof(float)];
     const ptrdiff_t lanes = (filled.stop - band.start + side - 1) & -side;
     const ptrdiff_t lines = (axis_cells(&box->x) * block + side - 1) & -side;
-    r->loops.to_lines(sizeof(float), folded, transposed, lanes, lines);
+    read_planes(&r->loops, sizeof(float), folded, transposed, lanes, lines, 0);
     r->loops.fold[second_pass(r->on_floats)](
         &(rp_fold){.taps = box->x.taps,
                    .length = box->x.length,
@@ -68,7 +68,7 @@ static void emit_rows(const rp_run *r, const rp_box *box, rp_range rows, ptrdiff
         bool direct = out->block == together;
         strided planes = {direct ? patch_start(&to, p) : r->w.outgoing,
                           out->width * together * size};
-        r->loops.to_planes(size, planes, lines, count, out->width * together);
+        write_planes(&r->loops, size, planes, lines, count, out->width * together);
         if (!direct)
             write_patch(&r->loops, &to, p, (strided){r->w.outgoing, size});
     }
