@@ -209,7 +209,8 @@ INLINE panel_extent extent_of_panel(const rp_axis *x, ptrdiff_t first, ptrdiff_t
     return (panel_extent){low, ceil_div(high - low, bins)};
 }
 
-/* Whether planes share a set of the L1 cache, which may have room for only 4 of them. */
+/* Whether planes share a set of the L1 cache, which may have room for only 4 of them. Taking fewer
+ * at a time then wins on the `plane_` shapes of the `sweep` suite. */
 INLINE bool share_a_set(ptrdiff_t plane_stride) { return plane_stride % PAGE == 0; }
 
 #endif

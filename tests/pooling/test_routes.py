@@ -162,3 +162,20 @@ def test_crops_whose_samples_rounding_puts_out_of_order(rng, backend, dtype):
             run(layout)  # compares with the reference
         seen |= ran
     assert {"tiles", "direct", "points"} <= seen
+
+
+@pytest.mark.parametrize(("offset", "route"), [(0, "tiles"), (16, "direct")])
+def test_maxima_are_read_in_place_where_tiles_would_split_the_lines_of_a_large_output(
+    rng, backend, offset, route
+):
+    x = random_map(rng, (1, 38, 50, 512), "int8")
+    corners = rng.uniform(0, 12, (200, 2))
+    rois = np.hstack([corners, corners + 25])
+    settings = {"layout": "NHWC", "input_quant": (1, 0), "threads": 1}
+    expected = rp.roi_pool(x, rois, 7, 1.0, **settings)
+    memory = np.empty(expected.size + 128, np.int8)
+    out = memory[-memory.ctypes.data % 64 + offset :][: expected.size].reshape(expected.shape)
+    with forced("samples") as ran:  # which cannot take maxima, so the choice is free
+        rp.roi_pool(x, rois, 7, 1.0, out=out, **settings)
+    assert ran == {route}
+    np.testing.assert_array_equal(out, expected)

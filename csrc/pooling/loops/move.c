@@ -32,7 +32,7 @@ INLINE void transpose_step(ptrdiff_t size, bool to_lines, bool all, strided plan
 }
 
 /* Walks along a block's planes, or `all`. The last block overlaps its neighbour, unless it would do
- * so for a single cell, as with 7x7 bins. */
+ * so for a single cell, as with 7x7 bins: that wins on uint8 in the `acl` suite. */
 INLINE void transpose_along(ptrdiff_t size, bool to_lines, bool all, strided planes, strided lines,
                             ptrdiff_t cells, ptrdiff_t lookahead) {
     const ptrdiff_t side = block_side(size);

@@ -223,9 +223,9 @@ INLINE void pool_rows_as(bool stacked, const rp_run *r, const rp_box *box, rp_ra
     }
 }
 
-/* With few channels, stacking sets up each column of bins once for all its rows. It rounds once
- * more, so it depends on the whole map's channels, not on the window's. Each row's weights must add
- * up to the gain. */
+/* With few channels, stacking sets up each column of bins once for all its rows, which wins on
+ * `crops` and `sweep_int8`. It rounds once more, so it depends on the whole map's channels, not on
+ * the window's. Each row's weights must add up to the gain. */
 static void pool_rows(const rp_run *r, const rp_box *box, rp_range band, const rp_strip *s,
                       const rp_target *target, char *to) {
     const rp_tensor *x = &r->job->x;

@@ -67,8 +67,8 @@ static void pool_boxes(const rp_run *r, const rp_lanes *from, ptrdiff_t image_st
 }
 
 /* Position-sensitive boxes of one image may read its cells more than once. This first gathers the
- * channels of some rows of bins into the tiles' memory, a vector a cell. It returns false if that
- * would not pay or fit. */
+ * channels of some rows of bins into the tiles' memory, a vector a cell, which wins on
+ * `light_head`. It returns false if that would not pay or fit. */
 static bool pool_gathered(const rp_run *r, const rp_lanes *from, const slice *to, rp_range boxes) {
     const rp_tensor *x = &r->job->x, *out = &r->job->out;
     const ptrdiff_t size = r->loops.vector_floats * (ptrdiff_t)sizeof(float),

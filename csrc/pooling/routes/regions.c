@@ -20,7 +20,8 @@ rp_region_walk rp_order_regions(const rp_run *run, ptrdiff_t count) {
     if (count > 1) {
         ptrdiff_t stripes = ceil_div(run->job->x.width, stripe_width(run, count));
         ptrdiff_t stripe = ceil_div(run->job->x.width, stripes);
-        /* Where many boxes end on each row, neighbours find each other's cells in the cache. */
+        /* Where many boxes end on each row, neighbours find each other's cells in the cache, which
+         * wins on the `dense` workload. */
         if (count > 4 * run->job->x.height)
             SORT_BOXES(w, count, box->x.low + box->x.high);
         SORT_BOXES(w, count, box->y.high);
@@ -30,6 +31,7 @@ rp_region_walk rp_order_regions(const rp_run *run, ptrdiff_t count) {
     return (rp_region_walk){.stop = count};
 }
 
+/* At least a block of the transpose, which wins on `large_map_one_cell` of the `sweep` suite. */
 static rp_range columns_to_repack(const rp_run *run, const rp_box *box) {
     const rp_tensor *x = &run->job->x;
     const ptrdiff_t shortest = x->block == 1 ? run->loops.block_side[type_size(x->type)] : 1;

@@ -38,7 +38,7 @@ INLINE void aim_strip(rp_strip *s, const char *from, ptrdiff_t columns) {
 }
 
 /* Where a box's samples are far apart, most of its columns are never used. Skipping them wins on
- * the `large_map_whole` shape of the `sweep` suite, and on `crops`. */
+ * `large_map_whole` of the `sweep_int8` suite. */
 INLINE bool has_unused_columns(const rp_strip *s, const rp_axis *x) {
     enum { SKIPPED_UNITS = 3 }; /* for each bin, which pay for starting on more parts */
     return (axis_cells(x) - axis_taps(x)) * s->cell_pitch >

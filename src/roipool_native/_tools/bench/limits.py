@@ -13,12 +13,14 @@ from roipool_native._core import _scratch as scratch
 from . import peers
 from .harness import Contender, Costs, Figure, Options, Table
 from .pooling import (
+    NARROW_PEERS,
     PEERS,
     POSITION_SENSITIVE,
     SAMPLES,
     against_peers,
     each,
     make_job,
+    narrow,
     new_output,
     ours,
 )
@@ -161,6 +163,15 @@ TABLES = [
             f"{name} on shapes outside the standard set",
             each(SWEEP, _sweep, name, 1) | each(BATCHES, _sweep, name, 8),
             [Figure("times faster than the strongest peer", PEERS)],
+        )
+        for name in SAMPLES
+    ),
+    *(
+        Table(
+            "sweep_int8",
+            f"{name} on the same shapes, int8 NHWC; peers in the type shown",
+            each(SWEEP, narrow, name, "int8"),
+            [Figure("times faster than the strongest peer", NARROW_PEERS)],
         )
         for name in SAMPLES
     ),

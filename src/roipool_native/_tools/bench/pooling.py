@@ -163,7 +163,7 @@ def _nhwc(shape: Shape, options: Options) -> list[Contender]:
     return [contender, floor(contender.out)]
 
 
-def _narrow(operator: str, dtype: str, shape: Shape, options: Options) -> list[Contender]:
+def narrow(operator: str, dtype: str, shape: Shape, options: Options) -> list[Contender]:
     """No peer takes these types, so each gets the same values in what it is best at."""
     job = in_type(make_job(operator, shape), dtype)
     contenders = [ours_nhwc(job, options)]
@@ -256,7 +256,7 @@ _HEADLINE = [
     Figure("times the floor, which only fills the output", ("ours",), "floor"),
     Figure("times faster than our backend without vector instructions", ("scalar",)),
 ]
-_NARROW_PEERS = ("mnn float16", *(f"{peer} float32" for peer in PEERS))
+NARROW_PEERS = ("mnn float16", *(f"{peer} float32" for peer in PEERS))
 _TORCHVISION = [Figure("times faster than torchvision", ("torchvision",))]
 TABLES = [
     *(
@@ -267,8 +267,8 @@ TABLES = [
         Table(
             f"{operator}_{dtype}",
             f"{title}, {dtype} NHWC; peers in the type shown, in NCHW or MNN's own packed layout",
-            each(SHAPES, _narrow, operator, dtype),
-            [Figure("times faster than the strongest peer", _NARROW_PEERS)],
+            each(SHAPES, narrow, operator, dtype),
+            [Figure("times faster than the strongest peer", NARROW_PEERS)],
         )
         for dtype in ("int8", "float16")
         for operator, title in _TITLES.items()
