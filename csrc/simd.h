@@ -86,6 +86,12 @@ INLINE void transpose_block(ptrdiff_t size, char *to, ptrdiff_t to_pitch, const 
                             ptrdiff_t from_pitch);
 INLINE void translate_lines(char *lines, ptrdiff_t count, const uint8_t *table); /* of 256 bytes */
 
+/* Runs a statement with a zero point as `name`. A camera's uint8 has none, and gets a copy in which
+ * that is a constant, so that widening need not subtract it. That wins on the `crops` suite. */
+#define WITH_ZERO(name, type, zero, ...)                                                           \
+    WITH_CONSTANT(plain, type == RP_U8 && (zero) == 0, 0, 1, const int name = plain ? 0 : (zero);  \
+                  __VA_ARGS__)
+
 INLINE group group_of(vec v) {
     group g;
     EACH_VEC (i)

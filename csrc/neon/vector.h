@@ -163,7 +163,16 @@ INLINE int16x8_t less_zero(rp_type type, uint8x8_t bytes, int zero) {
 INLINE vec low_floats(int16x8_t v) { return vcvtq_f32_s32(vmovl_s16(vget_low_s16(v))); }
 INLINE vec high_floats(int16x8_t v) { return vcvtq_f32_s32(vmovl_high_s16(v)); }
 
+/* With no zero point to subtract, one lookup spreads four bytes over the lanes. */
+#define PLAIN_BYTES(type, zero) (type == RP_U8 && __builtin_constant_p(zero) && zero == 0)
+INLINE vec four_floats(uint8x16_t bytes, uint32_t first) {
+    const uint32x4_t lanes = (uint32x4_t){0, 1, 2, 3} + (0xffffff00 + first);
+    return vcvtq_f32_u32(vreinterpretq_u32_u8(vqtbl1q_u8(bytes, vreinterpretq_u8_u32(lanes))));
+}
+
 INLINE vec vec_widen(rp_type type, const char *p, int zero) {
+    if (PLAIN_BYTES(type, zero))
+        return four_floats(vreinterpretq_u8_u32((uint32x4_t){READ_AS(uint32_t, p)}), 0);
     if (type == RP_F32)
         return vec_load(p);
     if (type == RP_F16)
@@ -174,6 +183,11 @@ INLINE vec vec_widen(rp_type type, const char *p, int zero) {
 INLINE group group_widen(rp_type type, const char *p, int zero) {
     if (type == RP_F32)
         return group_load(p);
+    if (PLAIN_BYTES(type, zero)) {
+        const uint8x16_t b = AS(u8, vec_load(p));
+        return (group){
+            {four_floats(b, 0), four_floats(b, 4), four_floats(b, 8), four_floats(b, 12)}};
+    }
     if (type != RP_F16) {
         const int16x8_t a = less_zero(type, vld1_u8((const uint8_t *)p), zero);
         const int16x8_t b = less_zero(type, vld1_u8((const uint8_t *)p + 8), zero);

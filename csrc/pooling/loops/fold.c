@@ -17,7 +17,7 @@ INLINE void fold_map_as(rp_type type, const rp_fold *f, reduction r, int zero) {
     else if (type == RP_F16)
         sum_halves(f);
     else if (f->length == 2) /* one sample a bin, which wins on the `crops` suite */
-        fold_taps((variant){SUM_F32, type, RP_F32, zero}, 2, false, f, 0);
+        WITH_ZERO(z, type, zero, fold_taps((variant){SUM_F32, type, RP_F32, z}, 2, false, f, 0));
     else
         fold_tap_by_tap((variant){SUM_F32, type, RP_F32, zero}, f);
 }

@@ -35,11 +35,12 @@ INLINE vec sum_column(rp_type type, reader how, const rp_lanes *from, const rp_t
 enum { MOST_HELD_ROWS = 4 };
 
 /* `height` and `width` are the numbers of taps, or 0 where they are not constants. */
-INLINE void sum_bins(rp_type type, reader how, int height, int width, const rp_lanes *map,
+INLINE void sum_bins(rp_type type, reader how, int height, int width, int zero, const rp_lanes *map,
                      const rp_points *job) {
     /* Copies, which the stores cannot alias. */
-    const rp_lanes from = *map;
+    rp_lanes from = *map;
     rp_points s = *job;
+    from.zero = zero;
     rp_tap held[MOST_HELD_ROWS];
     UNROLL for (int t = 0; t < height; t++) held[t] = s.rows[t];
     const rp_tap *rows = height ? held : s.rows;
@@ -64,17 +65,17 @@ INLINE void sum_bins(rp_type type, reader how, int height, int width, const rp_l
 /* The copies for float32 win on the `ps_roi_align` benchmark, and that for 2x2 taps on `crops`. */
 INLINE void sum_points_of(rp_type type, const rp_lanes *from, const rp_points *s, bool whole) {
     if (!whole)
-        sum_bins(type, SCATTERED, 0, 0, from, s);
+        sum_bins(type, SCATTERED, 0, 0, from->zero, from, s);
     else if (s->row_count == 2 && s->column_count == 2)
-        sum_bins(type, ADJACENT, 2, 2, from, s);
+        WITH_ZERO(zero, type, from->zero, sum_bins(type, ADJACENT, 2, 2, zero, from, s));
     else if (type == RP_F32 && s->row_count == 2)
-        sum_bins(type, ADJACENT, 2, 0, from, s);
+        sum_bins(type, ADJACENT, 2, 0, from->zero, from, s);
     else if (type == RP_F32 && s->row_count == 3)
-        sum_bins(type, ADJACENT, 3, 0, from, s);
+        sum_bins(type, ADJACENT, 3, 0, from->zero, from, s);
     else if (s->row_count == 4)
-        sum_bins(type, ADJACENT, 4, 0, from, s);
+        sum_bins(type, ADJACENT, 4, 0, from->zero, from, s);
     else
-        sum_bins(type, ADJACENT, 0, 0, from, s);
+        sum_bins(type, ADJACENT, 0, 0, from->zero, from, s);
 }
 
 static void sum_points(const rp_lanes *from, const rp_points *s, bool whole) {
@@ -135,7 +136,7 @@ static void pool_singly(const rp_job *job, const rp_box *box, rp_range channels)
             for (ptrdiff_t j = 0; j < out->width; j++, to += out->cell_stride) {
                 bin.rows = bin_taps(&box->y, i), bin.columns = bin_taps(&box->x, j);
                 if (!takes_maximum(job->op))
-                    sum_bins(RP_F32, LONE, 0, 0, &from, &bin);
+                    sum_bins(RP_F32, LONE, 0, 0, 0, &from, &bin);
                 *(float *)to = takes_maximum(job->op) ? bin_maximum(&from, &bin) : first_lane(sum);
             }
     }

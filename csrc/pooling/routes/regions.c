@@ -31,7 +31,7 @@ rp_region_walk rp_order_regions(const rp_run *run, ptrdiff_t count) {
     return (rp_region_walk){.stop = count};
 }
 
-/* At least a block of the transpose, which wins on `large_map_one_cell` of the `sweep` suite. */
+/* At least a block of the transpose, which wins on `one_cell` of the `sweep` suite. */
 static rp_range columns_to_repack(const rp_run *run, const rp_box *box) {
     const rp_tensor *x = &run->job->x;
     const ptrdiff_t shortest = x->block == 1 ? run->loops.block_side[type_size(x->type)] : 1;
