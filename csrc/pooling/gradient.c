@@ -6,17 +6,17 @@
 enum { BINS_AT_ONCE = 64, MOST_SUMS = 1 << 20 };
 
 /* The scratch holds the sums of this many channels, as (cells, channels). */
-static ptrdiff_t channels_at_once(const rp_tensor *out) {
-    return clamp(MOST_SUMS / (out->height * out->width), 1, LINE_FLOATS);
+static ptrdiff_t channels_at_once(const rp_tensor *x) {
+    return clamp(MOST_SUMS / (x->height * x->width), 1, LINE_FLOATS);
 }
 
-static float *take_sums(const rp_tensor *out, arena *memory) {
-    return arena_take(memory, out->height * out->width * channels_at_once(out), sizeof(float));
+static float *take_sums(const rp_tensor *x, arena *memory) {
+    return arena_take(memory, x->height * x->width * channels_at_once(x), sizeof(float));
 }
 
-size_t rp_gradient_scratch(const rp_gradient *job) {
+size_t rp_gradient_scratch(const rp_job *job) {
     arena memory = {0};
-    take_sums(&job->out, &memory);
+    take_sums(&job->x, &memory);
     return arena_size(memory);
 }
 
@@ -33,31 +33,34 @@ static void scatter_bins(const rp_loops *loops, const slice *grad, const slice *
                 sums[places[bin][c] * grad->channels + c] += values[bin][c];
 }
 
-static void gradient_of_image(const rp_gradient *job, const rp_loops *loops, float *sums,
-                              ptrdiff_t image, rp_range channels) {
-    const slice grad = slice_of(&job->grad, channels), argmax = slice_of(&job->argmax, channels),
-                out = slice_of(&job->out, channels);
-    const ptrdiff_t cells = job->out.height * job->out.width, count = cells * out.channels;
+static void gradient_of_image(const rp_job *job, const rp_loops *loops, float *sums,
+                              ptrdiff_t image, const int64_t *box, const int64_t *end,
+                              rp_range channels) {
+    const slice grad = slice_of(&job->out, channels), argmax = slice_of(&job->argmax, channels),
+                out = slice_of(&job->x, channels);
+    const ptrdiff_t cells = job->x.height * job->x.width, count = cells * out.channels;
     const ptrdiff_t rows =
-        has_dense_rows(&job->grad) && has_dense_rows(&job->argmax) ? job->grad.height : 1;
+        has_dense_rows(&job->out) && has_dense_rows(&job->argmax) ? job->out.height : 1;
     memset(sums, 0, (size_t)count * sizeof(float));
-    for (int64_t n = job->starts[image]; n < job->starts[image + 1]; n++)
-        for (ptrdiff_t row = 0; row < job->grad.height; row += rows)
-            EACH_PART (bins, 0, rows * job->grad.width, BINS_AT_ONCE)
+    for (; box < end; box++)
+        for (ptrdiff_t row = 0; row < job->out.height; row += rows)
+            EACH_PART (bins, 0, rows * job->out.width, BINS_AT_ONCE)
                 scatter_bins(loops, &grad, &argmax,
-                             (patch){(ptrdiff_t)job->rows[n], row, bins.start, range_size(bins)},
-                             cells, sums);
-    loops->leave_lanes(job->out.type, SUM_F32, 0, NULL, (char *)sums, ceil_div(count, LINE_FLOATS));
+                             (patch){(ptrdiff_t)*box, row, bins.start, range_size(bins)}, cells,
+                             sums);
+    loops->leave_lanes(job->x.type, SUM_F32, 0, NULL, (char *)sums, ceil_div(count, LINE_FLOATS));
     write_patch(loops, &out, (patch){image, 0, 0, cells},
                 (strided){(char *)sums, out.channels * out.size});
 }
 
-void rp_pool_gradient(const rp_gradient *job, rp_window window, void *scratch) {
+void rp_pool_gradient(const rp_job *job, const int64_t *rows, const int64_t *starts,
+                      rp_window window, void *scratch) {
     arena memory = arena_over(scratch);
-    float *sums = take_sums(&job->out, &memory);
+    float *sums = take_sums(&job->x, &memory);
     rp_loops loops;
     rp_init_loops(job->backend, &loops);
     for (ptrdiff_t image = window.roi_start; image < window.roi_stop; image++)
-        EACH_PART (channels, window.channel_start, window.channel_stop, channels_at_once(&job->out))
-            gradient_of_image(job, &loops, sums, image, channels);
+        EACH_PART (channels, window.channel_start, window.channel_stop, channels_at_once(&job->x))
+            gradient_of_image(job, &loops, sums, image, rows + starts[image],
+                              rows + starts[image + 1], channels);
 }

@@ -77,29 +77,23 @@ typedef struct {
     unsigned routes; /* from rp_pool: a bit for each route that ran */
 } rp_status;
 
-/* Image i has the rows rows[starts[i] .. starts[i + 1]) of grad. These are used as indices, so they
- * must be valid and private. */
-typedef struct {
-    rp_backend backend;
-    rp_tensor out, grad, argmax;
-    const int64_t *rows, *starts;
-} rp_gradient;
-
 /* Checks the boxes of a window and adds to `work` about how many values they read and write. */
 rp_status rp_check_boxes(const rp_job *job, rp_window window, double *work);
 
 /* Scratch needs no alignment. */
 size_t rp_pool_scratch(const rp_job *job);
-size_t rp_gradient_scratch(const rp_gradient *job);
+size_t rp_gradient_scratch(const rp_job *job);
 
 /* `sharers` is the number of threads that share the cache. Only operators that are not separable,
  * of which a single box can take any time, poll `interrupt`. */
 rp_status rp_pool(const rp_job *job, rp_window window, int sharers, void *scratch,
                   rp_interrupt *interrupt);
-/* A window's rows are here the images of the output. */
-void rp_pool_gradient(const rp_gradient *job, rp_window window, void *scratch);
-/* Runs a job of RoIAlign backwards, in the same scratch: it reads `out` and writes `x`. The window,
- * `rows` and `starts` are as for rp_pool_gradient. */
+
+/* These run a job backwards: they read `out` and write `x`. A window's rows are here images of `x`.
+ * Image i has the boxes rows[starts[i] .. starts[i + 1]), which are used as indices, so they must
+ * be valid and private. The gradient of RoIAlign takes the scratch of rp_pool. */
+void rp_pool_gradient(const rp_job *job, const int64_t *rows, const int64_t *starts,
+                      rp_window window, void *scratch);
 rp_status rp_align_gradient(const rp_job *job, const int64_t *rows, const int64_t *starts,
                             rp_window window, void *scratch, rp_interrupt *interrupt);
 

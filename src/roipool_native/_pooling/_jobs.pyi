@@ -56,16 +56,10 @@ def check_rois(
 
 class Gradient:
     scratch_bytes: int
-    def __init__(
-        self,
-        backend: Backend,
-        grad: Tensor,
-        rows: Indices,
-        starts: Indices,
-        argmax: Tensor,
-        out: Tensor,
+    def __init__(self, backend: Backend, grad: Tensor, argmax: Tensor, out: Tensor) -> None: ...
+    def run(
+        self, rows: Indices, starts: Indices, images: range, channels: range | None
     ) -> None: ...
-    def run(self, images: range, channels: range | None) -> None: ...
 
 class AlignGradient:
     scratch_bytes: int

@@ -316,25 +316,20 @@ cdef class Job:
 cdef class Gradient:
     """The gradient of max pooling, bound to its arrays. A window's rows are images of `out`."""
 
-    cdef c.rp_gradient job
+    cdef c.rp_job job
     cdef tuple operands
     cdef readonly size_t scratch_bytes
 
-    def __cinit__(
-        self, backend, Tensor grad not None, const int64_t[::1] rows not None,
-        const int64_t[::1] starts not None, Tensor argmax not None, Tensor out not None,
-    ):
-        self.operands = grad, rows, starts, argmax, out
-        self.job.out, self.job.grad, self.job.argmax = out.tensor, grad.tensor, argmax.tensor
-        self.job.rows, self.job.starts = &rows[0], &starts[0]
-        self.job.backend = backend.code
+    def __cinit__(self, backend, Tensor grad not None, Tensor argmax not None, Tensor out not None):
+        self.job.backend, self.operands = backend.code, (grad, argmax, out)
+        self.job.x, self.job.out, self.job.argmax = out.tensor, grad.tensor, argmax.tensor
         self.scratch_bytes = c.rp_gradient_scratch(&self.job)
 
-    def run(self, images, channels):
-        cdef c.rp_window window = window_in(&self.job.out, images, channels)
+    def run(self, const int64_t[::1] rows, const int64_t[::1] starts, images, channels):
+        cdef c.rp_window window = window_in(&self.job.x, images, channels)
         cdef Scratch scratch = scratch_of(self.scratch_bytes)
         with nogil:
-            c.rp_pool_gradient(&self.job, window, scratch.data)
+            c.rp_pool_gradient(&self.job, &rows[0], &starts[0], window, scratch.data)
 
 
 @cython.final

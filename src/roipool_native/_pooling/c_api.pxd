@@ -48,19 +48,13 @@ cdef extern from "pooling/pooling.h" nogil:
         double value
         unsigned routes
 
-    ctypedef struct rp_gradient:
-        rp_backend backend
-        rp_tensor out, grad, argmax
-        const int64_t *rows
-        const int64_t *starts
-
     rp_status rp_pool(const rp_job *, rp_window, int, void *, rp_interrupt *)
     rp_status rp_align_gradient(
         const rp_job *, const int64_t *, const int64_t *, rp_window, void *, rp_interrupt *
     )
     bint is_separable(const rp_operator *)
-    void rp_pool_gradient(const rp_gradient *, rp_window, void *)
+    void rp_pool_gradient(const rp_job *, const int64_t *, const int64_t *, rp_window, void *)
     const char *rp_route_name(int)
     rp_status rp_check_boxes(const rp_job *, rp_window, double *)
     size_t rp_pool_scratch(const rp_job *)
-    size_t rp_gradient_scratch(const rp_gradient *)
+    size_t rp_gradient_scratch(const rp_job *)

@@ -81,7 +81,7 @@ def roi_pool_backward(
     _fill_copy(places)
 
     rows, starts = _rows_by_image(boxes, output.count)
-    job = _jobs.Gradient(selected.backend, grad, rows, starts, places, output)
+    job = _jobs.Gradient(selected.backend, grad, places, output)
 
     works = (
         np.diff(starts) * float(SCATTER_WORK * grad.height * grad.width) + cells
@@ -92,7 +92,12 @@ def roi_pool_backward(
     windows = cutting.cut(
         range(output.count), range(grad.channels), unit, work, lambda _: works, threads
     )
-    run_each(lambda part, _: job.run(part.rois, part.channels), windows, threads, job.scratch_bytes)
+    run_each(
+        lambda part, _: job.run(rows, starts, part.rois, part.channels),
+        windows,
+        threads,
+        job.scratch_bytes,
+    )
     return output.source
 
 
