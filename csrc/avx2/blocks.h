@@ -54,3 +54,17 @@ INLINE void group_store_bytes(rp_type type, char *p, group g, int zero) {
     __m128i bytes = type == RP_U8 ? _mm_packus_epi16(low, high) : _mm_packs_epi16(low, high);
     store_128(p, _mm_shuffle_epi32(bytes, 0xd8));
 }
+
+/* A shuffle looks up 16 entries, and gives zero where the index has its top bit set. */
+INLINE void translate_lines(char *restrict lines, ptrdiff_t count, const uint8_t *restrict table) {
+    for (char *p = lines; p < lines + count * LINE; p += sizeof(vec)) {
+        __m256i index = INTS(vec_load(p)), found = _mm256_setzero_si256();
+        for (int start = 0; start < 256; start += 16) {
+            __m256i entries = _mm256_broadcastsi128_si256(load_128(table + start));
+            __m256i within = _mm256_adds_epu8(index, _mm256_set1_epi8(0x70));
+            found = _mm256_or_si256(found, _mm256_shuffle_epi8(entries, within));
+            index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
+        }
+        vec_store(p, FLOATS(found));
+    }
+}

@@ -2,10 +2,18 @@
 
 INLINE ptrdiff_t block_side(ptrdiff_t size) { return 16 / size; }
 
-#define ZIP(half, size, a, b)                                                                      \
-    (size == 4   ? vzip##half##q_f32(a, b)                                                         \
-     : size == 2 ? FROM(u16, vzip##half##q_u16(AS(u16, a), AS(u16, b)))                            \
-                 : FROM(u8, vzip##half##q_u8(AS(u8, a), AS(u8, b))))
+INLINE void zip(ptrdiff_t size, vec a, vec b, vec *low, vec *high) {
+    if (size == 4) {
+        *low = vzip1q_f32(a, b);
+        *high = vzip2q_f32(a, b);
+    } else if (size == 2) {
+        *low = FROM(u16, vzip1q_u16(AS(u16, a), AS(u16, b)));
+        *high = FROM(u16, vzip2q_u16(AS(u16, a), AS(u16, b)));
+    } else {
+        *low = FROM(u8, vzip1q_u8(AS(u8, a), AS(u8, b)));
+        *high = FROM(u8, vzip2q_u8(AS(u8, a), AS(u8, b)));
+    }
+}
 
 /* A perfect shuffle of n rows, done log2(n) times, transposes them. Stores of one lane from four
  * registers would be fewer instructions, but llvm-mca has them slower on out-of-order cores. */
@@ -15,10 +23,8 @@ INLINE void transpose_block(ptrdiff_t size, char *to, ptrdiff_t to_pitch, const 
     vec rows[16], zipped[16];
     UNROLL for (ptrdiff_t i = 0; i < side; i++) rows[i] = vec_load(from + i * from_pitch);
     UNROLL for (ptrdiff_t round = 1; round < side; round *= 2) {
-        UNROLL for (ptrdiff_t i = 0; i < side; i++) {
-            const vec a = rows[i / 2], b = rows[(i + side) / 2];
-            zipped[i] = i % 2 ? ZIP(2, size, a, b) : ZIP(1, size, a, b);
-        }
+        UNROLL for (ptrdiff_t i = 0; i < side / 2; i++)
+            zip(size, rows[i], rows[i + side / 2], &zipped[2 * i], &zipped[2 * i + 1]);
         UNROLL for (ptrdiff_t i = 0; i < side; i++) rows[i] = zipped[i];
     }
     UNROLL for (ptrdiff_t i = 0; i < side; i++) vec_store(to + i * to_pitch, rows[i]);

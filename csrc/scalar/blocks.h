@@ -25,3 +25,8 @@ INLINE void group_store_bytes(rp_type type, char *p, group g, int zero) {
             p[VEC_FLOATS * part + i] = (char)((int)v.lane[i] + zero);
     }
 }
+
+INLINE void translate_lines(char *restrict lines, ptrdiff_t count, const uint8_t *restrict table) {
+    for (ptrdiff_t i = 0; i < count * LINE; i++)
+        lines[i] = (char)table[(uint8_t)lines[i]];
+}

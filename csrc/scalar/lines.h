@@ -1,5 +1,5 @@
-/* Operations on a line as plain loops over its vectors, and no hints for in-order cores. AVX2 would
- * gain nothing by its own, so it includes these too. */
+/* The part of the vector layer that plain C and AVX2 share: operations on a line, as loops over its
+ * vectors, and no hints for in-order cores. Their vector.h supplies store_halves and flip_negatives. */
 
 typedef struct {
     vec val[GROUP_VECS];
@@ -32,9 +32,4 @@ INLINE group group_keys_to_halves(group g) {
     EACH_VEC (i)
         g.val[i] = flip_negatives(g.val[i]);
     return g;
-}
-
-INLINE void translate_lines(char *restrict lines, ptrdiff_t count, const uint8_t *restrict table) {
-    for (ptrdiff_t i = 0; i < count * LINE; i++)
-        lines[i] = (char)table[(uint8_t)lines[i]];
 }

@@ -8,10 +8,16 @@ enum { LONG_SUM = 64 };
 
 INLINE double sum_across(const rp_tap *taps, ptrdiff_t length, const float *folded,
                          ptrdiff_t pitch) {
-    double sum = 0;
-    for (ptrdiff_t t = 0; t < length; t++)
-        sum += taps[t].weight * folded[taps[t].cell * pitch];
-    return sum;
+    /* Several, so that each need not wait for the last: see `align_large_bins`, in cycles. */
+    double sums[4] = {0};
+    ptrdiff_t t = 0;
+    for (; t + 4 <= length; t += 4) {
+        UNROLL for (int i = 0; i < 4; i++) sums[i] +=
+            taps[t + i].weight * folded[taps[t + i].cell * pitch];
+    }
+    for (; t < length; t++)
+        sums[0] += taps[t].weight * folded[taps[t].cell * pitch];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 /* Adds a strip's share of some bins of a row to `sums`, which is (bins, the strip's channels). */
