@@ -25,7 +25,7 @@ INLINE vec vec_load(const char *p);
 INLINE void vec_store(char *p, vec v);
 INLINE group group_load(const char *p);
 INLINE void group_store(char *p, group g);
-INLINE char *stepped(const char *p, ptrdiff_t bytes); /* p + bytes, just after using p */
+INLINE char *stepped(const char *p, ptrdiff_t bytes); /* p + bytes, in a register of its own */
 INLINE void finish_loads(void); /* keeps the loads above it ahead of the arithmetic below */
 INLINE vec finished(vec v);     /* v, having been worked out before anything below */
 INLINE void prefetch_plane(const char *p); /* for one of many planes that are read side by side */
@@ -69,7 +69,8 @@ INLINE void vec_mul_bytes(rp_type type, bool add, vec bytes, vec weight, vec *su
 /* Stores v / 64, rounded and saturated to 8 bits, for each lane of 1 vec or of an even number. */
 INLINE void store_q6(rp_type type, char *p, int count, const vec *v);
 
-/* Conversions. A key is an int16 that orders as its float16 does, with NaN as -inf; 0 is 0. */
+/* Conversions. A key is an int16 that orders as its float16 does, with NaN as -inf; 0 is 0.
+ * `zero` is within the range of an 8-bit type. */
 INLINE vec vec_widen(rp_type type, const char *p, int zero); /* to floats, less `zero` if 8-bit */
 INLINE group group_widen(rp_type type, const char *p, int zero);
 INLINE float half_to_float(const char *p);
@@ -89,8 +90,12 @@ INLINE void translate_lines(char *lines, ptrdiff_t count, const uint8_t *table);
 /* Runs a statement with a zero point as `name`. A camera's uint8 has none, and gets a copy in which
  * that is a constant, so that widening need not subtract it. That wins on the `crops` suite. */
 #define WITH_ZERO(name, type, zero, ...)                                                           \
-    WITH_CONSTANT(plain, type == RP_U8 && (zero) == 0, 0, 1, const int name = plain ? 0 : (zero);  \
-                  __VA_ARGS__)
+    do {                                                                                           \
+        const int zero_ = (zero);                                                                  \
+        WITH_CONSTANT(none_, (type) == RP_U8 && zero_ == 0, 0, 1,                                  \
+                      const int name = none_ ? 0 : zero_;                                          \
+                      __VA_ARGS__);                                                                \
+    } while (0)
 
 INLINE group group_of(vec v) {
     group g;

@@ -4,9 +4,17 @@
 #include "pooling/slice.h"
 #include "simd.h"
 
+/* A shorter block has too few whole lines to gain. */
+enum { SHORTEST_STREAM = 4 * LINE };
+
 static void write_block(const rp_loops *loops, const slice *s, char *to, ptrdiff_t cells,
                         strided lines, char *room) {
     const ptrdiff_t bytes = s->channels * s->tensor->plane_stride;
+    if (bytes < SHORTEST_STREAM) {
+        write_planes(loops, s->size, (strided){to, s->tensor->plane_stride}, lines, s->channels,
+                     cells);
+        return;
+    }
     /* The lines that the block shares with its neighbours have to be read. */
     __builtin_prefetch(to, 1), __builtin_prefetch(to + bytes - 1, 1);
     char *from = room + (uintptr_t)to % LINE;

@@ -22,9 +22,11 @@
 #endif
 
 /* Runs a statement with `value` as the compile-time constant `name`. The statement is compiled for
- * each value from `first` to `last`, which is at most 6; any other value counts as `last`. */
+ * each value from `first` to `last`; any other value counts as `last`. A `break` or `continue`
+ * in it would only end the macro. */
 #define WITH_CONSTANT(name, value, first, last, ...)                                               \
     do {                                                                                           \
+        _Static_assert((last) <= 6, "WITH_CONSTANT needs more cases");                             \
         const ptrdiff_t name##_is = (value);                                                       \
         CONSTANT_CASE(0, name, first, last, __VA_ARGS__)                                           \
         CONSTANT_CASE(1, name, first, last, __VA_ARGS__)                                           \
@@ -35,7 +37,7 @@
         CONSTANT_CASE(6, name, first, last, __VA_ARGS__)                                           \
     } while (0)
 #define CONSTANT_CASE(n, name, first, last, ...)                                                   \
-    if (n == last || (first <= n && n < last && name##_is == n)) {                                 \
+    if (n == (last) || ((first) <= n && n < (last) && name##_is == n)) {                           \
         const int name = n;                                                                        \
         __VA_ARGS__;                                                                               \
         break;                                                                                     \

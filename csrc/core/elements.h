@@ -91,6 +91,6 @@ INLINE const char *matrix_at(const rp_matrix *m, ptrdiff_t row, ptrdiff_t column
 
 /* Runs `call(type, ...)` with a tensor's type as a compile-time constant. */
 #define WITH_CONSTANT_TYPE(type, call, ...)                                                        \
-    WITH_CONSTANT(fixed, type, RP_F32, RP_I8, call((rp_type)fixed, __VA_ARGS__))
+    WITH_CONSTANT(type_, type, RP_F32, RP_I8, call((rp_type)type_, __VA_ARGS__))
 
 #endif

@@ -61,7 +61,8 @@ INLINE void transpose(bool to_lines, strided from, char *lines, ptrdiff_t cells,
     const ptrdiff_t head = cells & (PAIR - 1), size = sizeof(float);
     const char *end = lines + cells * LINE;
     char *planes[LINE_FLOATS];
-    planes[0] = from.data + head * size, lines += head * LINE;
+    planes[0] = from.data + head * size;
+    lines += head * LINE;
     UNROLL for (int c = 1; c < LINE_FLOATS; c++) planes[c] = stepped(planes[c - 1], from.pitch);
     if (head % QUAD == 1) {
         UNROLL for (int c = 0; c < LINE_FLOATS; c++) {

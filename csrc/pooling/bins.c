@@ -47,14 +47,16 @@ INLINE void draft_runs(const rp_operator *op, side s, rp_draft draft, rp_axis *a
         float here = (float)bin, next = (float)(bin + 1);
         int32_t low = (int32_t)(op->rule == RP_ACL ? here / bins * length : here * step);
         int32_t high = op->rule == RP_ACL ? (int32_t)(next / bins * length) : round_up(next * step);
-        low = (int32_t)clamp(origin + low, 0, limit),
+        low = (int32_t)clamp(origin + low, 0, limit);
         high = (int32_t)clamp(origin + high, 0, limit);
-        if (low < high)
-            include_bin(axis, bin, high - low, low, high);
-        const rp_tap share = {.weight = 1 / (float)(high - low)};
+        if (low >= high)
+            continue;
+        /* Bins barely overlap, so the draft has room: see most_taps. */
+        include_bin(axis, bin, high - low, low, high);
         for (int32_t cell = low; cell < high; cell++)
-            draft.taps[used++] =
-                (rp_tap){cell, .place = takes_maximum(op) ? cell + 1 : share.place};
+            draft.taps[used++] = takes_maximum(op)
+                                     ? (rp_tap){cell, .place = cell + 1}
+                                     : (rp_tap){cell, .weight = 1 / (float)(high - low)};
     }
 }
 
@@ -161,8 +163,10 @@ INLINE bool pad_bins(const rp_operator *op, rp_draft draft, const rp_axis *axis)
         const rp_tap *end = tap + length;
         rp_tap last = {0};
         gaps |= next == draft.ends[bin];
-        for (const int32_t stop = draft.ends[bin]; next < stop; *tap++ = last)
-            last = draft.taps[next++], last.cell -= base;
+        for (const int32_t stop = draft.ends[bin]; next < stop; *tap++ = last) {
+            last = draft.taps[next++];
+            last.cell -= base;
+        }
         if (!takes_maximum(op))
             last.weight = 0;
         while (tap < end)

@@ -34,8 +34,7 @@ INLINE ptrdiff_t convert_staged(const rp_run *r, reduction lanes, ptrdiff_t line
 
 /* Writes whole planes of a slice at `to`. They are adjacent, so they are one block. */
 INLINE void emit_planes(const rp_run *r, const slice *s, char *to, ptrdiff_t cells, strided lines) {
-    if (r->loops.write_block && r->large_output &&
-        s->channels * s->tensor->plane_stride >= 4 * LINE)
+    if (r->loops.write_block && r->large_output)
         r->loops.write_block(&r->loops, s, to, cells, lines, r->w.outgoing);
     else
         write_planes(&r->loops, s->size, (strided){to, s->tensor->plane_stride}, lines, s->channels,

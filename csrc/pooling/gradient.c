@@ -37,8 +37,8 @@ static void gradient_of_image(const rp_job *job, const rp_loops *loops, float *s
                               ptrdiff_t image, const int64_t *box, const int64_t *end,
                               rp_range channels) {
     const slice grad = slice_of(&job->out, channels), argmax = slice_of(&job->argmax, channels),
-                out = slice_of(&job->x, channels);
-    const ptrdiff_t cells = job->x.height * job->x.width, count = cells * out.channels;
+                map = slice_of(&job->x, channels);
+    const ptrdiff_t cells = job->x.height * job->x.width, count = cells * map.channels;
     const ptrdiff_t rows =
         has_dense_rows(&job->out) && has_dense_rows(&job->argmax) ? job->out.height : 1;
     memset(sums, 0, (size_t)count * sizeof(float));
@@ -49,8 +49,8 @@ static void gradient_of_image(const rp_job *job, const rp_loops *loops, float *s
                              (patch){(ptrdiff_t)*box, row, bins.start, range_size(bins)}, cells,
                              sums);
     loops->leave_lanes(job->x.type, SUM_F32, 0, NULL, (char *)sums, ceil_div(count, LINE_FLOATS));
-    write_patch(loops, &out, (patch){image, 0, 0, cells},
-                (strided){(char *)sums, out.channels * out.size});
+    write_patch(loops, &map, (patch){image, 0, 0, cells},
+                (strided){(char *)sums, map.channels * map.size});
 }
 
 void rp_pool_gradient(const rp_job *job, const int64_t *rows, const int64_t *starts,

@@ -56,11 +56,14 @@ rp_status rp_plan_grid(const rp_job *job, ptrdiff_t row, rp_grid *g, rp_box *box
         float u = i & 1 ? position(g->u, job->out.width - 1, g->u.count - 1) : position(g->u, 0, 0);
         float v =
             i & 2 ? position(g->v, job->out.height - 1, g->v.count - 1) : position(g->v, 0, 0);
-        xs[i] = x_at(g, u, v), ys[i] = y_at(g, u, v);
+        xs[i] = x_at(g, u, v);
+        ys[i] = y_at(g, u, v);
     }
     const rp_axis y = cells_between(ys, job->x.height), x = cells_between(xs, job->x.width);
-    if (y.length && x.length)
-        box->y = y, box->x = x;
+    if (y.length && x.length) {
+        box->y = y;
+        box->x = x;
+    }
     return status;
 }
 
@@ -74,10 +77,14 @@ INLINE void place(const rp_grid *g, int32_t height, int32_t width, float u, floa
     const sample_position row = locate(y, height), column = locate(x, width);
     const float above = (1 - row.fraction) * g->share, below = row.fraction * g->share;
     const float left = 1 - column.fraction, right = column.fraction;
-    to->top = row.cell, to->bottom = row.cell + (row.cell < height - 1);
-    to->left = column.cell, to->right = column.cell + (column.cell < width - 1);
-    to->weights[0] = above * left, to->weights[1] = above * right;
-    to->weights[2] = below * left, to->weights[3] = below * right;
+    to->top = row.cell;
+    to->bottom = row.cell + (row.cell < height - 1);
+    to->left = column.cell;
+    to->right = column.cell + (column.cell < width - 1);
+    to->weights[0] = above * left;
+    to->weights[1] = above * right;
+    to->weights[2] = below * left;
+    to->weights[3] = below * right;
 }
 
 void rp_place_bins(const rp_job *job, const rp_grid *grid, rp_range bins, rp_sample *to) {
@@ -94,8 +101,10 @@ void rp_place_bins(const rp_job *job, const rp_grid *grid, rp_range bins, rp_sam
         for (ptrdiff_t i = 0; i < g.v.count; i++)
             for (ptrdiff_t j = 0; j < g.u.count; j++)
                 place(&g, height, width, u + us[j], v + vs[i], to++);
-        if (++column == job->out.width)
-            column = 0, row++;
+        if (++column == job->out.width) {
+            column = 0;
+            row++;
+        }
     }
 }
 

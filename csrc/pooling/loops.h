@@ -175,7 +175,7 @@ struct rp_loops {
     void (*copy_rows)(strided to, strided from, ptrdiff_t bytes, ptrdiff_t rows,
                       ptrdiff_t lookahead);
     /* Null, or a faster way to write a slice's whole planes to an output that is too large for the
-     * cache. They are several lines long. `room` is aligned, and a line longer. */
+     * cache. `room` is aligned, and a line longer than they are. */
     void (*write_block)(const rp_loops *loops, const slice *s, char *to, ptrdiff_t cells,
                         strided lines, char *room);
 

@@ -21,8 +21,10 @@ static int cheapest_route(const rp_run *r, unsigned suitable, const rp_box *box)
         const int route = __builtin_ctz(suitable);
         const rp_route *it = ROUTES[route];
         const float cost = it->cost ? it->cost(r, box) : 0;
-        if (cost < least_cost && (!it->takes || it->takes(r, box)))
-            best = route, least_cost = cost;
+        if (cost < least_cost && (!it->takes || it->takes(r, box))) {
+            best = route;
+            least_cost = cost;
+        }
     }
     return best;
 }

@@ -31,7 +31,8 @@ INLINE bool quick_runs(int32_t origin, float step, int32_t size, int32_t bins, r
         const int_quad first = CONVERT(int_quad, here * step), whole = CONVERT(int_quad, end);
         const int_quad last =
             smaller(whole - 1 - (CONVERT(quad, whole) < end), all_of(size - 1 - origin));
-        longest = larger(longest, last - first), shortest |= last - first;
+        longest = larger(longest, last - first);
+        shortest |= last - first;
         memcpy(firsts + bin, &first, sizeof first), memcpy(lasts + bin, &last, sizeof last);
     }
     if (largest((shortest < 0) & 1)[0])
@@ -80,7 +81,7 @@ INLINE bool quick_samples(rp_bin_samples s, float gain, int32_t size, int32_t bi
         cells[2] = choose_ints(apart, second - low, cells[1] - (weights[2] > 0));
         cells[3] = cells[2] - (weights[3] > 0);
         skips |= apart & (w1 == 0);
-        longest = larger(longest, 1 - (w1 > 0) - (weights[2] > 0) - (weights[3] > 0)),
+        longest = larger(longest, 1 - (w1 > 0) - (weights[2] > 0) - (weights[3] > 0));
         highest = larger(highest, cells[3]);
         int_quad taps[4][2];
         UNROLL for (int t = 0; t < 4; t++)

@@ -47,7 +47,10 @@ INLINE rp_status read_roi_of(rp_type type, bool rotated, const rp_job *job, ptrd
         near = near && is_near(job->op, at, i);
     }
     roi->image = (ptrdiff_t)image;
-    roi->x1 = (float)at[0], roi->y1 = (float)at[1], roi->x2 = (float)at[2], roi->y2 = (float)at[3];
+    roi->x1 = (float)at[0];
+    roi->y1 = (float)at[1];
+    roi->x2 = (float)at[2];
+    roi->y2 = (float)at[3];
     roi->elsewhere = roi->blank = false;
     if (rotated) {
         const double angle = read_value(type, matrix_at(rois, row, first + 4));

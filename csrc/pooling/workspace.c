@@ -44,7 +44,9 @@ rp_workspace rp_lay_out_workspace(const rp_job *job, arena *memory) {
     w.taps = arena_take(memory, w.tap_room, sizeof(rp_tap));
     w.draft.taps = arena_take(memory, box_taps, sizeof(rp_tap));
     w.draft.ends = arena_take(memory, most(job->out.height, job->out.width), sizeof(int32_t));
-    w.grids = NULL, w.samples = NULL, w.sample_room = 0;
+    w.grids = NULL;
+    w.samples = NULL;
+    w.sample_room = 0;
     if (!is_separable(job->op)) {
         w.sample_room = at_most(REGION_SAMPLES, bins * SHORT_BIN, w.box_room);
         w.grids = arena_take(memory, w.box_room, sizeof(rp_grid));

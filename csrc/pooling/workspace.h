@@ -33,7 +33,7 @@ typedef struct {
     char *folded;    /* rows of bins, not yet reduced along x */
     char *staged;    /* finished bins, a line each */
     char *places;    /* their argmax */
-    char *outgoing;  /* the same in the output's order */
+    char *outgoing;  /* the same in the output's order, or the long route's sums */
     ptrdiff_t box_room, tap_room, sample_room, task_room, tile_lines, staged_lines;
 } rp_workspace;
 

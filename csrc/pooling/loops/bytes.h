@@ -68,7 +68,10 @@ INLINE bool next_step(int count, rp_fold *f, ptrdiff_t *last, const char **from)
         return false;
     const ptrdiff_t back = f->to_step - *last;
     UNROLL for (int t = 0; t < count; t++) from[t] -= 2 * back;
-    f->from -= 2 * back, f->to -= back, f->steps = 1, *last = 0;
+    f->from -= 2 * back;
+    f->to -= back;
+    f->steps = 1;
+    *last = 0;
     return true;
 }
 
@@ -88,12 +91,13 @@ INLINE void across_bins(int count, int vectors, rp_byte_scaling s, const rp_fold
             across_bin(count - 1, vectors, s, f);
         else
             across_bin(count, vectors, s, f);
-        f.taps += count ? count : f.length, f.to += f.to_bin;
+        f.taps += count ? count : f.length;
+        f.to += f.to_bin;
     } while (--f.bins);
 }
 
 /* Runs `call(count, ...)` with a count from 1 to BYTE_TAPS as a compile-time constant. */
 #define WITH_CONSTANT_COUNT(count, call, ...)                                                      \
-    WITH_CONSTANT(taps, count, 1, BYTE_TAPS, call(taps, __VA_ARGS__))
+    WITH_CONSTANT(count_, count, 1, BYTE_TAPS, call(count_, __VA_ARGS__))
 
 #endif

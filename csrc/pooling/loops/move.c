@@ -49,7 +49,8 @@ INLINE void transpose_along(ptrdiff_t size, bool to_lines, bool all, strided pla
                 transpose_elements(size, to_lines, planes, lines, all ? LINE_FLOATS : side, 1);
             return;
         }
-        planes.data -= over * size, lines.data -= over * lines.pitch;
+        planes.data -= over * size;
+        lines.data -= over * lines.pitch;
     }
 }
 
@@ -124,7 +125,9 @@ void PER_BACKEND(rp_init_move)(rp_loops *loops) {
     for (ptrdiff_t size = 1; size <= 4; size *= 2)
         loops->block_side[size] = block_side(size);
     loops->vector_floats = VEC_FLOATS;
-    loops->to_lines = to_lines, loops->floats_to_lines = floats_to_lines;
-    loops->to_planes = to_planes, loops->floats_to_planes = floats_to_planes;
+    loops->to_lines = to_lines;
+    loops->floats_to_lines = floats_to_lines;
+    loops->to_planes = to_planes;
+    loops->floats_to_planes = floats_to_planes;
     loops->copy_rows = copy_rows;
 }

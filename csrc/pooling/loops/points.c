@@ -134,7 +134,8 @@ static void pool_singly(const rp_job *job, const rp_box *box, rp_range channels)
         bin.cells = box_corner(x, box, c);
         for (ptrdiff_t i = 0; i < out->height; i++)
             for (ptrdiff_t j = 0; j < out->width; j++, to += out->cell_stride) {
-                bin.rows = bin_taps(&box->y, i), bin.columns = bin_taps(&box->x, j);
+                bin.rows = bin_taps(&box->y, i);
+                bin.columns = bin_taps(&box->x, j);
                 if (!takes_maximum(job->op))
                     sum_bins(RP_F32, LONE, 0, 0, 0, &from, &bin);
                 *(float *)to = takes_maximum(job->op) ? bin_maximum(&from, &bin) : first_lane(sum);

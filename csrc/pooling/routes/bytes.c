@@ -55,7 +55,8 @@ INLINE float weigh_group(ptrdiff_t count, float limit, const rp_tap *taps, float
         const float error = 127.5f * total_of(only(all_of(INT32_MAX), errors))[0];
         if (error <= budget || --tries == 0) {
             memcpy(rows->weights, &whole, sizeof whole);
-            rows->count = (int)count, *scale = step;
+            rows->count = (int)count;
+            *scale = step;
             return error;
         }
     }
@@ -69,7 +70,8 @@ NOINLINE void sum_copied_step(const rp_tensor *x, const rp_byte_loops *loops, rp
     char lines[BYTE_TAPS][LINE];
     for (int t = 0; t < one.count; t++)
         one.rows[t] = last_line(x, one.rows[t] + step * one.from_step, lines[t]);
-    one.to += step * (one.to_gap + LINE), one.steps = 1;
+    one.to += step * (one.to_gap + LINE);
+    one.steps = 1;
     loops->down(x->type, &one);
 }
 
@@ -79,7 +81,8 @@ NOINLINE void sum_strip(const rp_tensor *x, const rp_byte_loops *loops, const rp
         const char *last = NULL;
         for (int t = 0; t < rows->count; t++)
             last = rows->rows[t] = s->from + walk * LINE + taps[t].cell * x->row_stride;
-        rows->to = to + walk * 2 * LINE, rows->steps = s->steps;
+        rows->to = to + walk * 2 * LINE;
+        rows->steps = s->steps;
         while (rows->steps > 0 && (rows->steps - 1) * s->from_step + LINE > x->end - last)
             sum_copied_step(x, loops, *rows, --rows->steps);
         if (rows->steps > 0)
@@ -110,11 +113,13 @@ NOINLINE void sum_in_groups(const rp_run *r, const rp_box *box, const rp_strip *
                         share = left * fminf(weight / weight_left, 1);
             const float error = weigh_group(count, limit, taps + t, share, &rows, &scale);
             if (error <= share || count == 1) {
-                left += rounding * (float)(count - 1) - error, weight_left -= weight;
+                left += rounding * (float)(count - 1) - error;
+                weight_left -= weight;
                 break;
             }
         }
-        rows.factor = rounded_factor(scale * to_common(r->job)), rows.resume = t > 0;
+        rows.factor = rounded_factor(scale * to_common(r->job));
+        rows.resume = t > 0;
         /* Runs of used columns can overlap, and would be added twice, so all are summed. */
         sum_strip(&r->job->x, &r->loops.bytes, s, taps + t, &rows, to);
     }
@@ -139,7 +144,8 @@ NOINLINE void sum_other_channels(const rp_run *r, const rp_byte_loops *loops, co
         scaling.width = least(scaling.width, step_width(r, 2 * (width - next) - 1));
         rp_fold f = *first;
         const ptrdiff_t channel = least(next, width - scaling.width);
-        f.from += 2 * channel, f.to += channel;
+        f.from += 2 * channel;
+        f.to += channel;
         loops->across(&f, &scaling);
     }
 }
@@ -177,8 +183,11 @@ INLINE void pool_rows_as(bool stacked, const rp_run *r, const rp_box *box, rp_ra
     char *folded = r->w.tiles;
     const ptrdiff_t pitch = 2 * s->steps * s->to_step;
     const char *full = folded + (least(FOLDED_LINES, r->w.tile_lines) - 1) * LINE - pitch;
-    if (stacked)
-        f.steps = 0, f.from_step = pitch, f.to_step = target->to_row;
+    if (stacked) {
+        f.steps = 0;
+        f.from_step = pitch;
+        f.to_step = target->to_row;
+    }
     const rp_tap *taps = bin_taps(&box->y, band.start);
     for (ptrdiff_t left = range_size(band); left > 0; left--, taps += box->y.length) {
         const ptrdiff_t length = distinct_taps(taps, box->y.length);
@@ -191,7 +200,8 @@ INLINE void pool_rows_as(bool stacked, const rp_run *r, const rp_box *box, rp_ra
         if (length > BYTE_TAPS ||
             !(weigh_group(length, limit, taps, budget, &rows, &scale) <= budget)) {
             sum_in_groups(r, box, s, taps, length, rows, folded);
-            scaling.factor = common_scale(op), loops = &r->loops.bytes;
+            scaling.factor = common_scale(op);
+            loops = &r->loops.bytes;
         } else {
             if (stacked)
                 rows.factor = rounded_factor(scale * rescale);
@@ -214,12 +224,15 @@ INLINE void pool_rows_as(bool stacked, const rp_run *r, const rp_box *box, rp_ra
             continue;
         if (!stacked && biased)
             scaling.offset = -total_weight(taps, length) * (float)op->input_zero;
-        f.to = to, to += (stacked ? f.steps : 1) * target->to_row;
+        f.to = to;
+        to += (stacked ? f.steps : 1) * target->to_row;
         loops->across(&f, &scaling);
         if (!by_channels && s->width > unit)
             sum_other_channels(r, loops, &f, scaling, s->width);
-        if (stacked)
-            f.steps = 0, folded = r->w.tiles;
+        if (stacked) {
+            f.steps = 0;
+            folded = r->w.tiles;
+        }
     }
 }
 

@@ -45,7 +45,9 @@ static void pool_rows(const rp_run *r, const rp_box *box, rp_range rows, const r
         across(&f);
         if (last) {
             rp_fold rest = f;
-            rest.from += last * size, rest.to += last * target->size, rest.steps = s->planes;
+            rest.from += last * size;
+            rest.to += last * target->size;
+            rest.steps = s->planes;
             across(&rest);
         }
     }

@@ -37,6 +37,7 @@ enum { ROW = 10, ROW_TAP = 3, COLUMN_TAP = 1 };
 /* Tiles read a crowded map once and in order, and write a large output in whole lines. Instructions
  * do not show that, and it outweighs them unless most of a tile's lanes would be idle. */
 #define SCATTERED_TRAFFIC 4.0f
+#define CROWDED 0.5f
 /* Without a shuffle instruction, each lane is moved on its own. */
 #define SCALAR_SHUFFLE 6.0f
 
@@ -48,7 +49,8 @@ static float cost(const rp_run *r, const rp_box *box) {
     const float shuffles = r->job->backend == RP_SCALAR ? SCALAR_SHUFFLE * vectors : vectors;
     const float row = ROW + (float)box->y.length * (ROW_TAP + vectors) +
                       (float)box->x.length * (COLUMN_TAP + shuffles);
-    const bool scattered = (r->large_output || r->crowding > 0.5f) && 2 * channels >= LINE_FLOATS;
+    const bool scattered =
+        (r->large_output || r->crowding > CROWDED) && 2 * channels >= LINE_FLOATS;
     return (float)(ceil_div(width, lanes) * box->y.stop) * (float)(channels + 1) * row *
            (scattered ? SCATTERED_TRAFFIC : 1);
 }

@@ -2,6 +2,8 @@
 
 /* The fixed cost of repacking a row, in cells. */
 enum { ROW_OVERHEAD = 4 };
+/* The narrowest stripe, in boxes, and the boxes a row that earn another sort. */
+enum { STRIPE_BOXES = 3, BOXES_A_ROW = 4 };
 
 /* A ring as wide as the map may not fit in the cache, so boxes are dealt by their left edge into
  * stripes. Stripes repack their overlap twice, which sets a floor under their width. */
@@ -12,7 +14,7 @@ static ptrdiff_t stripe_width(const rp_run *run, ptrdiff_t count) {
         tallest = most(tallest, axis_cells(&box_in_order(w, i)->y));
         widest = most(widest, axis_cells(&box_in_order(w, i)->x));
     }
-    return most(run->cached_lines / tallest - widest, 3 * widest);
+    return most(run->cached_lines / tallest - widest, STRIPE_BOXES * widest);
 }
 
 rp_region_walk rp_order_regions(const rp_run *run, ptrdiff_t count) {
@@ -22,7 +24,7 @@ rp_region_walk rp_order_regions(const rp_run *run, ptrdiff_t count) {
         ptrdiff_t stripe = ceil_div(run->job->x.width, stripes);
         /* Where many boxes end on each row, neighbours find each other's cells in the cache, which
          * wins on the `dense` workload. */
-        if (count > 4 * run->job->x.height)
+        if (count > BOXES_A_ROW * run->job->x.height)
             SORT_BOXES(w, count, box->x.low + box->x.high);
         SORT_BOXES(w, count, box->y.high);
         /* Should this key wrap around, regions only get smaller: each also compares images. */

@@ -47,8 +47,10 @@ static void point_into_tile(const rp_region *region, const rp_box *box, rp_sampl
         const int32_t top = (upper < slots ? upper : upper - slots) * pitch;
         const int32_t bottom = (lower < slots ? lower : lower - slots) * pitch;
         const int32_t left = (s->left - before) * LINE, right = (s->right - before) * LINE;
-        s->offsets[0] = top + left, s->offsets[1] = top + right;
-        s->offsets[2] = bottom + left, s->offsets[3] = bottom + right;
+        s->offsets[0] = top + left;
+        s->offsets[1] = top + right;
+        s->offsets[2] = bottom + left;
+        s->offsets[3] = bottom + right;
     }
 }
 
@@ -115,7 +117,8 @@ static void reduce_waiting(const rp_run *r, const pass *p, const rp_box *box, lo
             b->totals[i] += part[i];
         else if (!b->reduced || part[i] > b->totals[i])
             b->totals[i] = part[i];
-    b->reduced += b->waiting, b->waiting = 0;
+    b->reduced += b->waiting;
+    b->waiting = 0;
 }
 
 static void pool_long_bin(const rp_run *r, const pass *p, const rp_box *box, ptrdiff_t bin,
@@ -123,7 +126,8 @@ static void pool_long_bin(const rp_run *r, const pass *p, const rp_box *box, ptr
     const rp_grid *g = grid_of(r, box);
     const rp_range rows = rp_rows_near_map(r->job, g, bin);
     long_bin b;
-    b.waiting = 0, b.reduced = 0;
+    b.waiting = 0;
+    b.reduced = 0;
     memset(b.totals, 0, sizeof b.totals);
     for (ptrdiff_t row = rows.start; row < rows.stop && !interrupted(r->interrupt, SAMPLE_WORK);
          row++)
@@ -197,7 +201,8 @@ static void pool_region(const rp_run *r, pass *p) {
     p->tiled = tile_pays(r, region);
     const bool keeps = p->tiled && range_size(r->channels) > LINE_FLOATS;
     EACH_PART (channels, r->channels.start, r->channels.stop, LINE_FLOATS) {
-        p->x = slice_of(&r->job->x, channels), p->out = slice_of(&r->job->out, channels);
+        p->x = slice_of(&r->job->x, channels);
+        p->out = slice_of(&r->job->out, channels);
         ptrdiff_t filled = p->tiled ? region->top : PTRDIFF_MAX;
         rp_sample *samples = r->w.samples;
         for (ptrdiff_t i = region->start; i < region->stop && !r->interrupt->raised; i++) {

@@ -10,7 +10,9 @@ rp_strip rp_plan_strip(const rp_run *r, rp_range channels, ptrdiff_t columns, pt
     if (lane == 0 && cell == x->block && cell < 2 * unit)
         s.planes = most(least(room / (columns * cell + unit), range_size(channels) / cell), 1);
     if (s.planes > 1) {
-        s.width = cell, s.channels = s.planes * cell, s.steps = s.planes,
+        s.width = cell;
+        s.channels = s.planes * cell;
+        s.steps = s.planes;
         s.from_step = x->plane_stride;
         return s;
     }
@@ -18,10 +20,14 @@ rp_strip rp_plan_strip(const rp_run *r, rp_range channels, ptrdiff_t columns, pt
                                  most(room / columns / unit - 1, 1) * unit);
     s.walks = ceil_div(s.channels, unit);
     s.flat = cell <= s.walks * unit && cell >= s.channels;
-    if (s.flat)
-        s.walks = 1, s.from_step = unit * size, s.to_step = unit;
-    else
-        s.from_step = x->cell_stride, s.to_step = s.cell_pitch = s.walks * unit;
+    if (s.flat) {
+        s.walks = 1;
+        s.from_step = unit * size;
+        s.to_step = unit;
+    } else {
+        s.from_step = x->cell_stride;
+        s.to_step = s.cell_pitch = s.walks * unit;
+    }
     return s;
 }
 

@@ -29,12 +29,14 @@ rp_strip rp_plan_strip(const rp_run *r, rp_range channels, ptrdiff_t columns, pt
 /* Points a strip at some columns, given where the first has the strip's first channel. */
 INLINE void aim_strip(rp_strip *s, const char *from, ptrdiff_t columns) {
     s->from = from;
-    if (s->flat)
+    if (s->flat) {
         s->steps = ceil_div((columns - 1) * s->cell_pitch + s->channels, s->unit);
-    else if (s->planes == 1)
+    } else if (s->planes == 1) {
         s->steps = columns;
-    else
-        s->walks = ceil_div(columns * s->width, s->unit), s->to_step = s->walks * s->unit;
+    } else {
+        s->walks = ceil_div(columns * s->width, s->unit);
+        s->to_step = s->walks * s->unit;
+    }
 }
 
 /* Where a box's samples are far apart, most of its columns are never used. Skipping them wins on

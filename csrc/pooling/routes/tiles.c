@@ -28,8 +28,13 @@ INLINE void fold_rows(reducer *z, const rp_axis *x, const char *cells, const rp_
                       ptrdiff_t length, ptrdiff_t rows, char *to, bool last) {
     const ptrdiff_t width = axis_cells(x),
                     together = rows * width > FOLDED_LINES ? most(FOLDED_LINES / width, 1) : rows;
-    z->down.taps = taps, z->down.length = length, z->down.steps = width, z->down.from = cells;
-    z->across.taps = x->taps, z->across.length = x->length, z->across.bins = axis_bins(x),
+    z->down.taps = taps;
+    z->down.length = length;
+    z->down.steps = width;
+    z->down.from = cells;
+    z->across.taps = x->taps;
+    z->across.length = x->length;
+    z->across.bins = axis_bins(x);
     z->across.to = to;
     z->across.from_step = z->down.to_bin = width * LINE;
     for (;;) {
@@ -39,7 +44,8 @@ INLINE void fold_rows(reducer *z, const rp_axis *x, const char *cells, const rp_
             z->fold_across(&z->across);
         if ((rows -= together) <= 0)
             return;
-        z->down.taps += together * length, z->across.to += together * z->across.to_step;
+        z->down.taps += together * length;
+        z->across.to += together * z->across.to_step;
     }
 }
 
@@ -48,7 +54,8 @@ NOINLINE void reduce_oversized(const rp_run *r, const pass *p, ptrdiff_t n, cons
                                reducer z) {
     rp_band *one = &z.band;
     const ptrdiff_t rows = one->row_count;
-    one->row_length = one->row_count = 1, one->cells = r->w.tiles,
+    one->row_length = one->row_count = 1;
+    one->cells = r->w.tiles;
     z.down.from_cell = one->row_bytes = 0;
     for (ptrdiff_t i = 0; i < rows; i++, one->to += one->to_row, one->places += one->to_row)
         for (ptrdiff_t t = 0; t < box->y.length; t++, one->rows++) {
@@ -80,9 +87,13 @@ INLINE void reduce_band(bool usual, const rp_run *r, const pass *p, ptrdiff_t n,
         return;
     }
     rp_band *b = &z->band;
-    b->rows = taps, b->row_length = box->y.length, b->row_count = range_size(filled),
+    b->rows = taps;
+    b->row_length = box->y.length;
+    b->row_count = range_size(filled);
     b->x = &box->x;
-    b->cells = cells, b->to = to + skipped, b->places = places + skipped;
+    b->cells = cells;
+    b->to = to + skipped;
+    b->places = places + skipped;
     if (usual || p->region.has_tables)
         r->loops.look_up[r->on_tiles](b);
     else if (p->region.oversized)
@@ -241,7 +252,8 @@ static ptrdiff_t tiles_a_pass(const rp_run *r, const rp_region *region) {
 static void add_tile(const rp_run *r, pass *p, rp_range channels) {
     const rp_job *job = r->job;
     const ptrdiff_t n = p->count++;
-    p->x[n] = slice_of(&job->x, channels), p->out[n] = slice_of(&job->out, channels);
+    p->x[n] = slice_of(&job->x, channels);
+    p->out[n] = slice_of(&job->out, channels);
     if (job->argmax.data)
         p->argmax[n] = slice_of(&job->argmax, channels);
     const slice *out = p->out + n;
@@ -288,8 +300,9 @@ enum {
 INLINE bool wastes_traffic(const rp_run *r) {
     const rp_tensor *x = &r->job->x, *out = &r->job->out;
     const float cells = (float)least(x->count, r->boxes) * (float)x->height * (float)x->width;
+    const float spilled_lines = 2 * TABLES * cells; /* written, and read back */
     return splits_lines(r) && x->block > r->line_channels && takes_maximum(r->job->op) &&
-           (float)r->boxes * (float)(out->height * out->width) < 2 * (2 * TABLES * cells);
+           (float)r->boxes * (float)(out->height * out->width) < 2 * spilled_lines;
 }
 
 static float cost(const rp_run *r, const rp_box *box) {
