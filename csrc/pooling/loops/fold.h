@@ -48,7 +48,7 @@ INLINE void fold_bin(variant v, int count, bool resume, rp_fold f, const rp_tap 
 }
 
 /* Folds `count` taps of every bin, starting at tap `first`. About half of a box's bins are short,
- * and end in a repeated tap that can be left out. */
+ * and end in a repeated tap that can be left out: that wins on the `roi_align` suite. */
 INLINE void fold_taps(variant v, int count, bool resume, const rp_fold *job, ptrdiff_t first) {
     const rp_fold f = *job;
     const rp_tap *taps = f.taps + first;

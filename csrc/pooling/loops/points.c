@@ -62,7 +62,7 @@ INLINE void sum_bins(rp_type type, reader how, int height, int width, int zero, 
     } while ((s.columns += column_count) < end);
 }
 
-/* The copies for float32 win on the `ps_roi_align` benchmark, and that for 2x2 taps on `crops`. */
+/* The copies for 2 to 4 rows win on the `ps_roi_align` suite, and that for 2x2 taps on `crops`. */
 INLINE void sum_points_of(rp_type type, const rp_lanes *from, const rp_points *s, bool whole) {
     if (!whole)
         sum_bins(type, SCATTERED, 0, 0, from->zero, from, s);
