@@ -27,7 +27,8 @@ typedef enum {
  * NHWC when block is the channel count, and NC1HWC0 otherwise.
  *
  * The channels of a block are adjacent, and so are the cells of a row when block is 1. Any other
- * axis of an input may be padded; an output is dense. Strides are in bytes, and not negative. */
+ * axis of an input may be padded, and a single channel may have a block of 2 to that end. An output
+ * is dense. Strides are in bytes, and not negative. */
 typedef struct {
     char *data;
     rp_type type;

@@ -258,7 +258,8 @@ static void run(const rp_run *r, ptrdiff_t count) {
 static bool suits(const rp_run *r) {
     const rp_job *job = r->job;
     return r->on_tiles == SUM_F32 && type_size(job->x.type) == 1 && type_size(job->out.type) == 1 &&
-           job->x.block > 1 && job->op->gain <= MOST_GAIN && job->op->gain >= 0x1p-20f;
+           least(job->x.block, job->x.channels) > 1 && job->op->gain <= MOST_GAIN &&
+           job->op->gain >= 0x1p-20f;
 }
 
 static bool takes(const rp_run *r, const rp_box *box) {

@@ -50,9 +50,9 @@ cdef class Tensor(Operand):
         cdef Py_ssize_t block = max(shape[4] if dimensions == 5 else self.channels, 1)
         if dimensions == 5:
             self.channels *= shape[4]
-            if self.take_strides([4, 3, 2, 1, 0], tight + (block == 1)):
+            if self.take_strides([4, 3, 2, 1, 0], tight + (block == 1 < self.channels)):
                 self.block = block
-        elif self.take_strides([channel, column, row, -1, 0], tight + (block == 1)):
+        elif self.take_strides([channel, column, row, -1, 0], tight):
             self.block = block
         elif self.take_strides([-1, column, row, channel, 0], tight + 1):
             self.block = 1
@@ -69,7 +69,9 @@ cdef class Tensor(Operand):
         self.tensor.data, self.tensor.type = <char *>self.view.buf, self.type
         self.tensor.count, self.tensor.channels = self.count, self.channels
         self.tensor.height, self.tensor.width = self.height, self.width
-        self.tensor.block = self.block
+        # A block of 1 is a plane, whose cells are adjacent. So a lone channel that is padded is
+        # half of a block of 2.
+        self.tensor.block = max(self.block, 1 + (self.tensor.cell_stride > self.view.itemsize))
 
     cdef bint take_strides(self, const int *fastest_first, int tight) noexcept:
         """Set the strides if C can follow these axes: a block's, column, row, plane and image.
