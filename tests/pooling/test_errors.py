@@ -176,6 +176,15 @@ def test_mode_out_layout_and_out_dtype():
         assert_refused(PLAIN_OPS[1:], {"out_dtype": dtype, "out": None}, EITHER, "out_dtype")
 
 
+@pytest.mark.parametrize(
+    ("dtype", "quant", "message"),
+    [("uint8", (0, 0), "scale must be finite and positive"), ("float16", (1, 0), "uint8 or int8")],
+)
+def test_a_quant_that_does_not_suit_the_type_is_told_why(dtype, quant, message):
+    with pytest.raises(ValueError, match=message):
+        rp.roi_align(np.zeros((1, 1, 4, 4), dtype), [[0, 0, 2, 2]], 1, input_quant=quant)
+
+
 @pytest.mark.parametrize("name", ["input_quant", "output_quant"])
 @pytest.mark.parametrize(
     ("dtype", "quant", "error"),

@@ -25,6 +25,13 @@ Pyramid = tuple[int, int, int, float, float]
 
 
 def _quant(name: str, quant: Quant | None, dtype: DType) -> Quant:
+    if dtype.itemsize == 1 and quant == ZERO_QUANT:
+        raise ValueError(
+            f"{name}'s scale must be finite and positive, got 0; "
+            "TFLite reports that for float data, which takes no quant"
+        )
+    if dtype.itemsize > 1 and quant not in (None, ZERO_QUANT):
+        raise ValueError(f"{name} is for uint8 or int8 data, got {quant} with {dtype}")
     return quant_for(name, None if quant == ZERO_QUANT else quant, dtype)
 
 
