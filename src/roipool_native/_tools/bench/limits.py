@@ -169,7 +169,7 @@ TABLES = [
     *(
         Table(
             "sweep_int8",
-            f"{name} on the same shapes, int8 NHWC; peers in the type shown",
+            f"{name} on shapes outside the standard set, int8 NHWC",
             each(SWEEP, narrow, name, "int8"),
             [Figure("times faster than the strongest peer", NARROW_PEERS)],
         )
