@@ -1,5 +1,5 @@
 /* The part of the vector layer that plain C and AVX2 share: operations on a line, as loops over its
- * vectors, and no hints for in-order cores. Their vector.h supplies store_halves and flip_negatives. */
+ * vectors, and no hints for in-order cores. It needs their store_halves and flip_negatives. */
 
 typedef struct {
     vec val[GROUP_VECS];
