@@ -86,18 +86,7 @@ def roi_pool_backward(
     works = (
         np.diff(starts) * float(SCATTER_WORK * grad.height * grad.width) + cells
     ) * grad.channels
-    work = float(works.sum())
-    threads = cutting.threads_for(work, threads)
-    unit = cutting.channel_unit(output, output)
-    windows = cutting.cut(
-        range(output.count), range(grad.channels), unit, work, lambda _: works, threads
-    )
-    run_each(
-        lambda part, _: job.run(rows, starts, part.rois, part.channels),
-        windows,
-        threads,
-        job.scratch_bytes,
-    )
+    _run_by_image(job, rows, starts, output, works, float(works.sum()), threads)
     return output.source
 
 
@@ -165,17 +154,30 @@ def roi_align_backward(
     rows, starts = _rows_by_image(boxes, output.count)
     before = np.append(0, box_works[rows].cumsum())[starts]
     works = np.diff(before) + float(output.height * output.width) * grad.channels
+    _run_by_image(job, rows, starts, output, works, 0, threads)
+    return output.source
+
+
+def _run_by_image(
+    job: _jobs.Gradient | _jobs.AlignGradient,
+    rows: Indices,
+    starts: Indices,
+    output: Tensor,
+    works: Array,
+    blind_work: float,
+    threads: int | None,
+) -> None:
+    """Run a gradient in windows, given each image's work and how much of it cannot see Ctrl-C."""
     threads = cutting.threads_for(float(works.sum()), threads)
-    images, channels = range(output.count), range(grad.channels)
+    images, channels = range(output.count), range(output.channels)
     unit = cutting.channel_unit(output, output)
-    windows = cutting.cut(images, channels, unit, 0, lambda _: works, threads)
+    windows = cutting.cut(images, channels, unit, blind_work, lambda _: works, threads)
     run_each(
         lambda part, _: job.run(rows, starts, part.rois, part.channels),
         windows,
         threads,
         job.scratch_bytes,
     )
-    return output.source
 
 
 def _output_and_boxes(
