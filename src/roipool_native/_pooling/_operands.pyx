@@ -50,7 +50,7 @@ cdef class Tensor(Operand):
         cdef Py_ssize_t block = max(shape[4] if dimensions == 5 else self.channels, 1)
         if dimensions == 5:
             self.channels *= shape[4]
-            if self.take_strides([4, 3, 2, 1, 0], tight + (block == 1 < self.channels)):
+            if self.take_strides([4, 3, 2, 1, 0], tight + (block == 1 and self.channels > 1)):
                 self.block = block
         elif self.take_strides([channel, column, row, -1, 0], tight):
             self.block = block
